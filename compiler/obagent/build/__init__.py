@@ -1,0 +1,1 @@
+"""The pipeline from a policy file to its plan."""

@@ -1,0 +1,1 @@
+"""Putting a plan into DeepSeek Harness."""

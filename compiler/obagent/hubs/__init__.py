@@ -1,0 +1,1 @@
+"""RoleHub roles: catalogs, downloads, verification and vendoring."""

@@ -1,0 +1,1 @@
+"""Turning existing agent configuration into a policy."""

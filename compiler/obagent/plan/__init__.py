@@ -1,0 +1,1 @@
+"""The plan: its types, its bytes, and what a session sees of it."""

@@ -1,0 +1,75 @@
+"""A plan's bytes: the same for the same plan, and laid out for `git diff`."""
+
+import re
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.plan.model import FORMAT, Entry, Plan
+
+MAX_PLAN_BYTES = 256_000_000
+_RECOMPILE = "run `obagent compile` to rebuild it from its policy"
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+class _Header(msgspec.Struct):
+    format: object = None
+
+
+def sealed(entry: Entry) -> Entry:
+    """Return the entry with the digest of its content."""
+    return replace(entry, digest=sha256(_encode(replace(entry, digest=""))).hexdigest())
+
+
+def encode_plan(plan: Plan) -> bytes:
+    return msgspec.json.format(_encode(plan), indent=2) + b"\n"
+
+
+def load_plan(path: str | PathLike[str]) -> Plan:
+    """Read a plan. Raise `Refusal` if it is unreadable, altered or of an unknown format."""
+    file, at = Path(path), Position(str(path))
+    try:
+        if not file.is_file():
+            raise _refusal("unreadable-file", "there is no such plan file", at)
+        if file.stat().st_size > MAX_PLAN_BYTES:
+            raise _refusal("limit-exceeded", f"a plan has at most {MAX_PLAN_BYTES:,} bytes", at)
+        return decode_plan(file.read_bytes(), at.file)
+    except OSError as error:
+        raise _refusal("unreadable-file", f"the plan can't be read: {error.strerror}", at) from None
+
+
+def decode_plan(data: bytes, name: str) -> Plan:
+    try:
+        text = data.decode("utf-8-sig")
+        found = msgspec.json.decode(text, type=_Header).format
+        if found != FORMAT:
+            message = f"this obagent reads plans of format `{FORMAT}`, not `{found}`"
+            help = f"upgrade obagent, or {_RECOMPILE}"
+            raise _refusal("unknown-format", message, _find(data, name, b'"format"'), help)
+        plan = msgspec.json.decode(text, type=Plan)
+    except UnicodeDecodeError:
+        raise _refusal("not-utf8", "this plan's encoding is not UTF-8", Position(name)) from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        if marker := re.search(rb"^(<{7}|={7}|>{7})", data, re.MULTILINE):
+            at = _find(data, name, marker[0], marker.start())
+            raise _refusal("merge-conflict", "this plan has a merge conflict", at) from None
+        offset = re.search(r"\(byte (\d+)\)", str(error))
+        at = _find(data, name, b"", int(offset[1]) if offset else 0)
+        raise _refusal("invalid-plan", f"this is not a plan: {error}", at) from None
+    for id, entry in plan.entries.items():
+        if sealed(entry).digest != entry.digest:
+            message = f"the entry `{id}` was changed after it was compiled"
+            raise _refusal("digest-mismatch", message, _find(data, name, _encode(entry.digest)))
+    return plan
+
+
+def _find(data: bytes, name: str, needle: bytes, start: int = 0) -> Position:
+    return Position(name, data.count(b"\n", 0, max(0, data.find(needle, start))) + 1)
+
+
+def _refusal(code: str, message: str, at: Position, help: str = _RECOMPILE) -> Refusal:
+    return Refusal(Diagnostic(code=code, message=message, at=at, help=help))

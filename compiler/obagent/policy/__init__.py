@@ -1,0 +1,1 @@
+"""The typed policy: its schema, defaults, inventory, migration and layers."""

@@ -1,0 +1,1 @@
+"""What a reviewer reads: views, diffs, explanations and reports."""

@@ -1,0 +1,96 @@
+"""The one way in which the compiler reads files, from the work tree or from elsewhere."""
+
+import os
+import stat
+from pathlib import Path
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.source.text import Source, decode
+
+MAX_FILE_BYTES = 32_000_000
+
+
+class Item(Struct, frozen=True):
+    """One name in a folder."""
+
+    name: str
+    kind: Literal["file", "executable", "folder", "symlink", "other"]
+
+
+class Reader(Protocol):
+    """Methods raise `OSError` as the file system would."""
+
+    def read(self, path: Path, most: int) -> bytes:
+        """Return a regular file's bytes, or more than `most` of them if it is longer."""
+
+    def resolve(self, path: Path) -> Path:
+        """Return the absolute path with symlinks followed, whether or not it exists."""
+
+    def list(self, folder: Path) -> list[Item]:
+        """Return what a folder holds, in any order, without following symlinks."""
+
+
+class WorkTree:
+    def read(self, path: Path, most: int) -> bytes:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # Opening a pipe or a device could wait for ever.
+            raise OSError(0, "it is not a regular file")
+        with path.open("rb") as file:
+            return file.read(min(status.st_size, most) + 1)
+
+    def resolve(self, path: Path) -> Path:
+        return Path(os.path.realpath(path))
+
+    def list(self, folder: Path) -> list[Item]:
+        return [_item(path.name, path.lstat().st_mode) for path in folder.iterdir()]
+
+
+WORK_TREE = WorkTree()
+
+
+def _item(name: str, mode: int) -> Item:
+    if stat.S_ISREG(mode):
+        return Item(name, "executable" if mode & 0o111 else "file")
+    return Item(
+        name, "folder" if stat.S_ISDIR(mode) else "symlink" if stat.S_ISLNK(mode) else "other"
+    )
+
+
+def display_name(path: Path) -> str:
+    """Name a file as its user would: from the current folder, where that is the shorter way."""
+    absolute = os.path.abspath(path)
+    same_drive = Path(absolute).drive == Path.cwd().drive
+    return Path(
+        min(os.path.relpath(absolute) if same_drive else absolute, absolute, key=len)
+    ).as_posix()
+
+
+def read_bytes(
+    path: Path,
+    reader: Reader = WORK_TREE,
+    named_at: Position | None = None,
+    most: int = MAX_FILE_BYTES,
+) -> bytes:
+    """Read a file, or raise `Refusal` at the place that names it."""
+    try:
+        data = reader.read(path, most)
+    except OSError as error:
+        # What is no regular file has no end: it is past any limit.
+        endless = error.errno == 0 and not path.is_dir()
+        code = "limit-exceeded" if endless else "unreadable-file"
+        problem = f"can't be read: {str(error.strerror).lower()}"
+        help = "check the path; one inside a file is relative to that file"
+    else:
+        if len(data) <= most:
+            return data
+        code, problem, help = "limit-exceeded", f"is larger than {most:,} bytes", "split it"
+    name = display_name(path)
+    at = named_at or Position(name)
+    raise Refusal(Diagnostic(code=code, message=f"`{name}` {problem}", at=at, help=help))
+
+
+def read_source(path: Path, reader: Reader = WORK_TREE, named_at: Position | None = None) -> Source:
+    return decode(display_name(path), read_bytes(path, reader, named_at))

@@ -1,0 +1,40 @@
+"""Checks a YAML or JSON value against one of the JSON Schemas that ship with obagent."""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jsonschema_rs
+
+from obagent.diagnostics import Diagnostic
+from obagent.source.node import Node
+
+
+def schema_text(name: str) -> str:
+    return (files("obagent.schemas") / f"{name}.schema.json").read_text("utf-8")
+
+
+@cache
+def load_schema(name: str) -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads(schema_text(name))
+    return schema
+
+
+@cache
+def _acceptor(name: str) -> jsonschema_rs.Validator:
+    return jsonschema_rs.validator_for(load_schema(name), offline=True)
+
+
+def conforms(data: object, name: str) -> bool:
+    return _acceptor(name).is_valid(data)
+
+
+def validate(node: Node, name: str) -> list[Diagnostic]:
+    """Return every way in which `node` breaks schemas/`name`.schema.json."""
+    if conforms(node.data, name):
+        return []
+    # The validator that explains is slow to import, and only a wrong file needs it.
+    from obagent.source.schema_errors import explain_errors
+
+    return [found for _, found in explain_errors(node, load_schema(name))]

@@ -1,0 +1,43 @@
+"""A text file that can say where each of its characters stands."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from obagent.diagnostics import Diagnostic, Position, Refusal
+
+
+class Source:
+    def __init__(self, name: str, text: str, *, built_in: bool = False) -> None:
+        self.name = name  # As diagnostics show it.
+        self.text = text
+        self.built_in = built_in
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self.text))]
+
+    def position(self, start: int, end: int = 0) -> Position:
+        """Locate the characters from `start` to `end`, as far as they are on one line."""
+        starts = self.line_starts
+        line = bisect_right(starts, start)
+        first = starts[line - 1]
+        excerpt = self.text[first : starts[line] if line < len(starts) else None].rstrip("\r\n")
+        width = max(1, min(end, first + len(excerpt)) - start)
+        return Position(self.name, line, start - first + 1, width, excerpt)
+
+
+def decode(name: str, data: bytes) -> Source:
+    """Read UTF-8, without its byte-order mark. Line ends stay as they are."""
+    try:
+        return Source(name, data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise Refusal(
+            Diagnostic(
+                code="not-utf8",
+                message="this file's encoding is not UTF-8",
+                at=Position(name, error.object.count(b"\n", 0, error.start) + 1),
+                help="save it as UTF-8; `>` in Windows PowerShell writes UTF-16, "
+                "and older editors write a code page",
+            )
+        ) from None

@@ -1,0 +1,1 @@
+"""Built-in defaults, migration steps, host inventories and baselines to extend."""

@@ -1,0 +1,1 @@
+"""The JSON Schemas of the files that obagent reads and writes."""
