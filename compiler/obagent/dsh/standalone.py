@@ -1,0 +1,31 @@
+"""A plan for one DSH process, with nothing installed."""
+
+import json
+from hashlib import sha256
+from os import PathLike
+
+from platformdirs import user_state_path
+
+from obagent.dsh.state import FORMAT, SHIPPED_PLUGIN, Installed, State, files_in
+from obagent.plan.codec import encode_plan, load_plan
+from obagent.plan.model import Plan
+from obagent.source.write import write_atomically
+
+
+def patch(plan: Plan | str | PathLike[str]) -> str:
+    """Return the path of a patch file that makes DSH enforce `plan`, a plan or a plan's file.
+
+    Give it to the SDK's `patches=`, or to `dsh --patch`.
+    """
+    data = encode_plan(plan if isinstance(plan, Plan) else load_plan(plan))
+    # Named by content, so a running DSH never sees its files change. Not a temporary
+    # folder: DSH's sandbox lets a shell write there.
+    name = sha256(data + repr(files_in(SHIPPED_PLUGIN)).encode()).hexdigest()[:32]
+    state = State(user_state_path("obagent").resolve() / "patches" / name)
+    state.copy_plugin()
+    state.write_index(Installed(FORMAT, state.add_plan(data, None), {}))
+    plugin = {"id": "obagent", "name": "./plugin/index.mjs", "config": {"state": str(state.folder)}}
+    rows = [{"insert": [plugin]}, {"id": "agent-loop", "inject": ["obagentPolicy"]}]
+    file = state.folder / "cordis.patch.yml"
+    write_atomically(file, json.dumps(rows, indent=2).encode() + b"\n")
+    return str(file)
