@@ -1,0 +1,327 @@
+"""The real DSH, with a scripted model on loopback and a scratch home.
+
+    with Dsh(folder, "segments: ...") as dsh:     # The body of a policy, a Plan, or None.
+        session = dsh.session()
+        session.command("/ob select code_review")
+        child = dsh.script(call("read", file_path="a.txt"), "Looks fine.")
+        main = session.run(delegate("subagent_code_review", child))
+        assert child.tools == [...] and main.results[0].text == "Looks fine."
+
+A script is a prompt that tells the model its steps. A step is a `call`, a list of calls, a text,
+a `Reply`, or a function from the request to one of those.
+"""
+
+import json
+import os
+import re
+import subprocess
+import time
+from contextlib import ExitStack, chdir
+from functools import cache
+from pathlib import Path
+from threading import Event
+from urllib.request import ProxyHandler, build_opener
+from uuid import uuid4
+
+from deepseek_harness import DeepSeekHarness
+from deepseek_harness_runtime import bundled_runtime_path
+
+from obagent.dsh.scripted_model import Call, Reply, ScriptedModel
+
+HERE = Path(__file__).parent
+WEB_PRESETS = ["standard", "cordis", "ptc", "minimal"]
+TIMEOUT = 90
+# These add requests or uploads of their own, or know an address off this machine.
+QUIET_ROWS = [
+    "session-log-deepseek",
+    "plugin-package-inventory-deepseek",
+    "session-title-llm",
+    "session-telemetry-otel",
+]
+WEB_SERVICE_ROWS = ["web-search-deepseek", "web-deepseek-api"]
+NOWHERE = "http://127.0.0.1:9"
+
+
+class DshError(Exception):
+    """DSH didn't start, or refused to do something."""
+
+
+def call(tool, /, **arguments):
+    return Call(tool, arguments)
+
+
+def delegate(tool, script):
+    return call(tool, description="A task", prompt=script)
+
+
+class Script(str):
+    """A prompt, and afterwards the record of what the agent that got it saw."""
+
+    def __new__(cls, steps):
+        script = super().__new__(cls, f"script-{uuid4().hex}")
+        script.steps, script.requests = list(steps), []
+        return script
+
+    @property
+    def tools(self):
+        return self.requests[0].tools
+
+    @property
+    def system(self):
+        return self.requests[0].system
+
+    @property
+    def session(self):
+        return self.requests[0].session
+
+    @property
+    def results(self):
+        """The results of this script's own calls."""
+        return self.requests[-1].results[len(self.requests[0].results) :]
+
+    @property
+    def heard(self):
+        """All the text in the user's role, as of the last request."""
+        return "\n".join(self.requests[-1].texts)
+
+    def answer(self, request):
+        self.requests.append(request)
+        step = self.steps.pop(0) if self.steps else "Done."
+        step = step(request) if callable(step) else step
+        if isinstance(step, str):
+            return Reply(step)
+        if isinstance(step, Reply):
+            return step
+        return Reply(calls=step if isinstance(step, list) else [step])
+
+
+class Dsh:
+    """One DSH home and workspace under `folder`. `rows` are further patch rows."""
+
+    def __init__(
+        self, folder, plan=None, *, profile="sdk", env=None, rows=(), home=None, workspace=None
+    ):
+        self.folder = Path(folder).resolve()
+        self.home = Path(home or self.folder / "dsh-home")
+        self.workspace = Path(workspace or self.folder / "workspace")
+        self.user_home = self.folder / "user-home"
+        for path in (self.home, self.workspace, self.user_home, self.folder / "tmp"):
+            path.mkdir(parents=True, exist_ok=True)
+        self.profile, self.env, self.rows = profile, env or {}, list(rows)
+        self.model = ScriptedModel(self._answer)
+        self.stopped = Event()
+        self._scripts, self._running, self._serving = {}, ExitStack(), ExitStack()
+        self.use(plan)
+
+    def use(self, plan):
+        """Enforce this plan from the next start on."""
+        self.plan, self.patch = plan, None
+        if plan is None:
+            return
+        from obagent.dsh import patch
+        from support import compiled
+
+        if isinstance(plan, str):
+            with chdir(self.folder):
+                self.plan = compiled(plan)
+        self.patch = Path(patch(self.plan))
+
+    def script(self, *steps):
+        script = Script(steps)
+        self._scripts[str(script)] = script
+        return script
+
+    def hang(self, request):
+        """A step that gives no answer while DSH runs."""
+        self.stopped.wait(TIMEOUT)
+        return "Too late."
+
+    def _answer(self, request):
+        names = re.findall(r"script-[0-9a-f]{32}", "\n".join(request.texts))
+        return self._scripts[names[-1]].answer(request) if names else Reply("Done.")
+
+    def __enter__(self):
+        self._serving.enter_context(self.model)
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self._serving.close()
+
+    def restart(self, plan=...):
+        self.stop()
+        if plan is not ...:
+            self.use(plan)
+        self.start()
+
+    def stop(self):
+        self._running.close()
+        self.stopped.set()
+
+    def start(self):
+        self.stopped = Event()
+        self._address = self.folder / "driver-address"
+        self._address.unlink(missing_ok=True)
+        if self.profile == "web":
+            self._start_web()
+        elif self.profile != "headless":  # That one is a process for each message.
+            self._start_sdk()
+
+    def _start_sdk(self):
+        # The SDK lays `env` over this process's own, so `env -i` starts from nothing.
+        variables = [f"{name}={value}" for name, value in self.environment().items()]
+        launch = ("env", "-i", *variables, *self.command_line())
+        self.sdk = DeepSeekHarness(
+            cwd=str(self.workspace), request_timeout_seconds=TIMEOUT, _launch_args=launch
+        )
+        try:
+            self._running.enter_context(self.sdk)
+        except Exception as error:
+            raise DshError(str(error)) from error
+
+    def _start_web(self):
+        log = self.folder / "web.log"
+        process = subprocess.Popen(
+            [*self.command_line(), "--no-open", "--port", "0"],
+            cwd=self.workspace,
+            env=self.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=self._running.enter_context(log.open("w")),
+            stderr=subprocess.STDOUT,
+        )
+        self._running.callback(process.wait)
+        self._running.callback(process.terminate)
+        address = re.compile(r"http://127\.0\.0\.1:\d+\S*")
+        wait_until(lambda: process.poll() is not None or address.search(log.read_text()))
+        if process.poll() is not None:
+            raise DshError(log.read_text())
+        self.url = address.search(log.read_text())[0]  # For a browser.
+
+    def environment(self):
+        return {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.user_home),
+            "TMPDIR": str(self.folder / "tmp"),
+            "DSH_HOME": str(self.home),
+            "DSH_TELEMETRY_DISABLED": "1",
+            "DEEPSEEK_BASE_URL": self.model.url,
+            "DEEPSEEK_API_KEY": "scripted",
+            "HTTPS_PROXY": NOWHERE,
+            "NO_PROXY": "127.0.0.1,localhost",
+            **self.env,
+        }
+
+    def command_line(self):
+        driver = {"address": str(self._address), "secret": uuid4().hex}
+        rows = [{"id": id, "disabled": True} for id in QUIET_ROWS]
+        rows += [{"id": id, "config": {"baseURL": NOWHERE}} for id in WEB_SERVICE_ROWS]
+        inserted = [{"id": "test-driver", "name": str(HERE / "driver.mjs"), "config": driver}]
+        if self.profile == "web":
+            rows.append({"id": "workspace-controller", "disabled": True})
+            inserted.append({"id": "web-shim", "name": str(HERE / "web_shim.mjs")})
+        own = self.folder / "test.patch.json"
+        own.write_text(json.dumps([*rows, {"insert": inserted}, *self.rows]))
+        patches = [part for path in (self.patch, own) if path for part in ("--patch", str(path))]
+        return [_runtime(), "--profile", self.profile, *patches]
+
+    def js(self, source, **values):
+        """Run the body of an async function inside DSH. It sees `ctx` and `values`."""
+        wait_until(self._address.exists)
+        body = json.dumps({"source": source, "values": values}).encode()
+        with build_opener(ProxyHandler({})).open(self._address.read_text(), body, TIMEOUT) as reply:
+            answer = json.load(reply)
+        if "error" in answer:
+            raise DshError(answer["error"])
+        return answer["value"]
+
+    def session(self, preset=None, cwd=None):
+        """Open a session. Only web has presets, and sessions in other folders."""
+        if self.profile == "headless":
+            return Session(self, None)
+        if self.profile == "web":
+            request = {"cwd": str(cwd or self.workspace)} | (
+                {"agentPreset": preset} if preset else {}
+            )
+            source = "return (await ctx.get('sessionController').create(request)).sessionId"
+            return Session(self, self.js(source, request=request))
+        session = self.sdk.start_session()
+        session.get_working_directory()  # This creates its agent.
+        return Session(self, session.id)
+
+
+class Session:
+    """It outlives `Dsh.restart()`: the next use resumes it."""
+
+    def __init__(self, dsh, id):
+        self.dsh, self.id, self._start = dsh, id, dsh.stopped
+
+    def js(self, source, **values):
+        """Like `Dsh.js`, and `agent` is this session's."""
+        if self._start is not self.dsh.stopped:
+            if self.dsh.profile == "web":
+                self.dsh.js("await ctx.get('sessionController').resolveAgent(id)", id=self.id)
+            else:
+                self.dsh.sdk.resume_session(self.id)
+            self._start = self.dsh.stopped
+        source = f"const agent = ctx.get('agents').get(id)\n{source}"
+        return self.dsh.js(source, id=self.id, **values)
+
+    def command(self, line):
+        """Run a slash command. Return its `kind` (success or error) and `text`."""
+        source = "ctx.get('commands').execute(agent, line, [], new AbortController().signal)"
+        return self.js(f"return (await {source})?.result", line=line)
+
+    def run(self, *steps):
+        """Send a script, and wait for the agent and its children. `error` says why it failed."""
+        script = self.dsh.script(*steps)
+        script.error = (self._headless if self.dsh.profile == "headless" else self._send)(script)
+        return script
+
+    def _send(self, text):
+        return self.js(
+            """
+            let failure = null
+            const stop = ctx.on('agent/error', (event) => {
+              if (event.agent === agent) failure = event.error.message
+            })
+            const { createUserMessage } = await ctx.get('loader').import('@deepseek-ai/dsh-llm')
+            const content = [{ type: 'text', text }]
+            agent.followup(createUserMessage({ content, source: { kind: 'user' } }))
+            do await agent.whenIdle()
+            while (await ctx.get('subagents')?.waitForChildren(agent) || agent.status !== 'idle')
+            stop()
+            await ctx.get('sessions').flush(agent.session)
+            return failure
+            """,
+            text=text,
+        )
+
+    def _headless(self, script):
+        done = subprocess.run(
+            [*self.dsh.command_line(), *(["--session-id", self.id] if self.id else []), script],
+            cwd=self.dsh.workspace,
+            env=self.dsh.environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT,
+        )
+        self.id = script.session if script.requests else self.id
+        return done.stderr or f"exit {done.returncode}" if done.returncode else None
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.02)
+
+
+@cache
+def _runtime():
+    return str(bundled_runtime_path())
