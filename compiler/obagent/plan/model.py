@@ -1,11 +1,11 @@
 """The typed plan. schemas/plan.schema.json is generated from it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import field
 
-from obagent.plan.names import matches
+from obagent.plan.names import covered
 from obagent.plan.record import Names, Record, Text, doc
 from obagent.plan.role import Hub, Role
 
@@ -32,8 +32,10 @@ class Gate(Record, frozen=True, kw_only=True):
     )
     message: Annotated[str, doc("Shown when the gate asks or refuses.")] = ""
 
-    def covers(self, tool: str) -> bool:
-        return matches(tool, self.tools) and not matches(tool, self.except_)
+    def closes(self, tools: Set[str]) -> set[str]:
+        """Return those of `tools` that this gate is about."""
+        named = covered(self.tools, tools)
+        return named - covered(self.except_, named)
 
 
 class Segment(Record, frozen=True, kw_only=True):

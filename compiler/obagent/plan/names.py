@@ -1,21 +1,23 @@
 """Names of tools, agents and models are matched exactly, or by a prefix that ends in `*`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 
 MAIN = "main"
 REPLY_TOOL = "send_message"
+AUTHORING_TOOLS = frozenset({"agent_create", "agent_list", "agent_update"})
+
+
+def covered(patterns: Collection[str], names: Set[str]) -> set[str]:
+    """Return the names that a pattern covers. A name that is a prefix must be covered whole."""
+    found = {pattern for pattern in patterns if pattern in names}
+    if prefixes := tuple(pattern[:-1] for pattern in patterns if pattern.endswith("*")):
+        found.update(name for name in names if name.startswith(prefixes))
+    return found
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    """Say whether a pattern covers `name`. If `name` is a pattern itself, all that it matches."""
-    return any(
-        name.startswith(pattern[:-1]) if pattern.endswith("*") else name == pattern
-        for pattern in patterns
-    )
+    return bool(covered((*patterns,), {name}))
 
 
-def matching(pattern: str, names: Collection[str]) -> list[str]:
-    if pattern.endswith("*"):
-        prefix = pattern[:-1]
-        return [name for name in names if name.startswith(prefix)]
-    return [pattern] if pattern in names else []
+def delegation_tool(id: str, mode: str) -> str:
+    return f"subagent_{id}" if mode == "one-shot" else f"subagent_{id}_session"

@@ -1,7 +1,7 @@
 """What all parts of a plan have in common."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -40,3 +40,8 @@ class Text(Record, frozen=True):
             for marker, name in self.variables.items()
         }
         return re.sub("|".join(map(re.escape, filled)), lambda found: filled[found[0]], text)
+
+
+def names(items: Iterable[str]) -> Names:
+    """A plan's lists are sets: sorted, with no repeats."""
+    return (*sorted({*items}),)

@@ -1,6 +1,6 @@
 """What a session gets under one selection. The DSH plugin passes the same test vectors."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 from functools import cached_property
 from typing import Literal
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 from obagent.diagnostics import Diagnostic, Refusal
 from obagent.diagnostics.wording import did_you_mean
 from obagent.plan.model import Audience, Entry, Mode, Plan
-from obagent.plan.names import MAIN, REPLY_TOOL
+from obagent.plan.names import AUTHORING_TOOLS, MAIN, REPLY_TOOL
 from obagent.plan.record import Names, Text
 
 Verdict = Literal["allow", "ask", "deny"]
@@ -96,24 +96,43 @@ class SessionView:
         entries = self.plan.entries.values()
         return frozenset(tool for entry in entries if entry.child for tool in entry.opens)
 
+    @cached_property
+    def _own_tools(self) -> frozenset[str]:
+        return self._delegation_tools | AUTHORING_TOOLS
+
     def verdict(self, tool: str) -> Verdict:
         """Judge a call by the main agent. The tool need not be a known one."""
-        gates = self.plan.deny.values()
-        actions = {
-            gate.action for gate in gates if gate.applies_to != "children" and gate.covers(tool)
+        return self.verdicts({tool})[tool]
+
+    def verdicts(self, tools: Set[str]) -> dict[str, Verdict]:
+        # obagent's own tools exist only through an entry, whatever the gates say.
+        closed = {"select": {*tools & self._own_tools}, "ask": set(), "deny": set()}
+        for gate in self.plan.deny.values():
+            if gate.applies_to != "children":
+                closed[gate.action] |= gate.closes(tools)
+        denied = closed["deny"] | (closed["select"] - self._opened_tools)
+        return {
+            tool: "deny" if tool in denied else "ask" if tool in closed["ask"] else "allow"
+            for tool in tools
         }
-        needs_opening = "select" in actions or tool in self._delegation_tools
-        if "deny" in actions or (needs_opening and tool not in self._opened_tools):
-            return "deny"
-        return "ask" if "ask" in actions else "allow"
+
+    @cached_property
+    def known_tools(self) -> frozenset[str]:
+        return self.host_tools | self._delegation_tools
+
+    @cached_property
+    def offered(self) -> frozenset[str]:
+        """The known tools that the main agent may call, if need be after asking."""
+        verdicts = self.verdicts(self.known_tools)
+        return frozenset(tool for tool, verdict in verdicts.items() if verdict != "deny")
 
     def agent(
         self, id: str = MAIN, mode: Mode | None = None, variables: Mapping[str, str] | None = None
     ) -> AgentView:
         """Return the main agent, or an entry's child: by default its continuable one, if any."""
-        known = self.host_tools | self._delegation_tools
+        known = self.known_tools
         if id == MAIN:
-            tools = {tool for tool in known if self.verdict(tool) != "deny"}
+            tools = {*self.offered}
             parts = [*self._segments("main"), *self._roster(variables)]
         else:
             tools, parts = self._child(id, mode)

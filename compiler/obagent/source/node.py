@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from obagent.diagnostics import Position
 from obagent.source.text import Source
 
+KeyPath = tuple[str | int, ...]
+
 
 class Tagged(Struct, frozen=True):
     """A value under a tag such as `!!js`. It is kept as text and never evaluated."""

@@ -12,12 +12,14 @@ from obagent.source.text import Source, decode
 
 MAX_FILE_BYTES = 32_000_000
 
+Kind = Literal["file", "executable", "folder", "symlink", "other"]
+
 
 class Item(Struct, frozen=True):
     """One name in a folder."""
 
     name: str
-    kind: Literal["file", "executable", "folder", "symlink", "other"]
+    kind: Kind
 
 
 class Reader(Protocol):

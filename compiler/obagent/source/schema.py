@@ -8,7 +8,7 @@ from typing import Any
 import jsonschema_rs
 
 from obagent.diagnostics import Diagnostic
-from obagent.source.node import Node
+from obagent.source.node import KeyPath, Node
 
 
 def schema_text(name: str) -> str:
@@ -30,11 +30,15 @@ def conforms(data: object, name: str) -> bool:
     return _acceptor(name).is_valid(data)
 
 
-def validate(node: Node, name: str) -> list[Diagnostic]:
-    """Return every way in which `node` breaks schemas/`name`.schema.json."""
+def schema_errors(node: Node, name: str) -> list[tuple[KeyPath, Diagnostic]]:
+    """Return every way in which `node` breaks schemas/`name`.schema.json, each with its path."""
     if conforms(node.data, name):
         return []
     # The validator that explains is slow to import, and only a wrong file needs it.
     from obagent.source.schema_errors import explain_errors
 
-    return [found for _, found in explain_errors(node, load_schema(name))]
+    return [*explain_errors(node, load_schema(name))]
+
+
+def validate(node: Node, name: str) -> list[Diagnostic]:
+    return [found for _, found in schema_errors(node, name)]

@@ -3,17 +3,16 @@
 A schema may give `errorMessage` (what a value must be) to replace the mechanical wording.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
 from obagent.diagnostics import Diagnostic
-from obagent.diagnostics.wording import counted, did_you_mean, listed
-from obagent.source.node import Node
-
-KeyPath = tuple[str | int, ...]
+from obagent.diagnostics.wording import did_you_mean, listed
+from obagent.source.node import KeyPath, Node
 
 _TYPES = {
     "array": "a list",
@@ -41,9 +40,18 @@ _LOOK_ALIKES = {
 }
 
 
+def _pattern(_: object, pattern: str, value: object, __: object) -> Iterator[ValidationError]:
+    # In JSON Schema, unlike in Python, `$` does not match before a final line feed.
+    if isinstance(value, str) and not re.search(re.sub(r"\$$", r"\\Z", pattern), value):
+        yield ValidationError(pattern)
+
+
+_Validator: Any = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+
+
 def explain_errors(root: Node, schema: dict[str, Any]) -> Iterator[tuple[KeyPath, Diagnostic]]:
     """Yield each mistake with the path of the value that is wrong."""
-    for error in Draft202012Validator(schema, registry=Registry()).iter_errors(root.data):
+    for error in _Validator(schema, registry=Registry()).iter_errors(root.data):
         path = tuple(error.absolute_path)
         node = root.nearest(*path)
         rule: Any = error.schema
@@ -128,11 +136,8 @@ def _wrong_value(node: Node, path: KeyPath, error: ValidationError) -> Diagnosti
             else "write its content, or delete the file",
         )
     found = f", not `{node.text[:60]}`" if node.text and node.text.strip() else ""
-    too_many = error.validator == "maxProperties"
-    if too_many:
-        found = f", not {counted(len(node.fields), 'key')}"
     return Diagnostic(
-        code="limit-exceeded" if too_many else "invalid-value",
+        code="invalid-value",
         message=f"{_name(path)} must {_expectation(error)}{found}",
         at=node.at,
         help=_advice(node, error) or rule.get("description") or "change the value",

@@ -1,0 +1,18 @@
+"""What a compile may do, and what it leaves to be written if it succeeds."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from obagent.source.reader import WORK_TREE, Reader
+
+# Writes a fetched role or baseline under .obagent/. It runs only after a compile succeeds.
+Vendoring = Callable[[], None]
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    reader: Reader = WORK_TREE
+    fetch: bool = False  # May fetch what is not vendored yet.
+    update: frozenset[str] | None = None  # The pins to move; empty for all of them.
+    baseline: Path | None = None  # A ceiling that holds whatever the policy says.

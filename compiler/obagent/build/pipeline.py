@@ -1,0 +1,97 @@
+"""From a policy file to its plan: read, layer, resolve roles, assemble, check."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from obagent.build.loader import Loader
+from obagent.build.options import Options, Vendoring
+from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors, in_reading_order
+from obagent.passes.assemble import assemble
+from obagent.passes.grants import Grants
+from obagent.plan.model import Baseline, Plan
+from obagent.policy.inventory import united
+from obagent.policy.layers import Layer, over_defaults
+from obagent.policy.model import Policy, typed_policy
+
+
+class Compilation(Struct, frozen=True):
+    diagnostics: tuple[Diagnostic, ...]
+    plan: Plan | None = None  # Only if no diagnostic is an error.
+    # The trace, for saying why: every rule with its line, and what those leave to children.
+    policy: Policy | None = None
+    grants: Grants | None = None
+    inputs: frozenset[Path] = frozenset()
+    vendoring: tuple[Vendoring, ...] = ()
+
+    def vendor(self) -> None:
+        """Write what was fetched. Nothing is on disk before this."""
+        for write in self.vendoring:
+            write()
+
+
+def compile_policy(path: Path, options: Options | None = None) -> Compilation:
+    """Write nothing. A wrong policy is a result; only `BrokenEnvironment` is raised."""
+    loader = Loader(path, options or Options())
+    try:
+        return _compile(loader, path)
+    except BrokenEnvironment:
+        raise
+    except Refusal as refusal:
+        return Compilation(in_reading_order([*loader.diagnostics, *refusal.diagnostics]))
+
+
+def _compile(loader: Loader, path: Path) -> Compilation:
+    layer = loader.load()
+    diagnostics, vendoring = loader.diagnostics, loader.vendoring
+    policy = typed_policy(over_defaults(layer), loader.damaged)
+    roles: dict[str, object] = {}
+    if any(entry.role for entry in policy.entries.values()):
+        from obagent.build.roles import resolve_roles
+
+        resolved, refused, fetched = resolve_roles(policy, path, loader.options)
+        roles |= resolved
+        diagnostics += refused
+        vendoring += fetched
+    baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}
+    plan, grants, found = assemble(policy, united(loader.inventories), roles, baselines)
+    diagnostics += found
+    if ceilings := [*layer.baselines, *_imposed(loader)]:
+        from obagent.passes.ceiling import check_ceiling
+
+        diagnostics += (d for each in ceilings for d in check_ceiling(policy, plan, grants, each))
+    diagnostics += _review(policy, plan, grants, sound=not has_errors(diagnostics))
+    return Compilation(
+        in_reading_order(diagnostics),
+        None if has_errors(diagnostics) else plan,
+        policy,
+        grants,
+        frozenset(loader.files),
+        (*vendoring,),
+    )
+
+
+def _imposed(loader: Loader) -> list[Layer]:
+    """Load `--baseline` apart from the policy, so that the plan does not depend on it."""
+    if loader.options.baseline is None:
+        return []
+    other = Loader(loader.options.baseline, Options())
+    try:
+        layer = other.load()
+    finally:
+        loader.diagnostics += other.diagnostics
+    return [*layer.baselines, layer]
+
+
+def _review(policy: Policy, plan: Plan, grants: Grants, *, sound: bool) -> list[Diagnostic]:
+    """Judge what agents can reach. Only a sound plan says that truly."""
+    if not policy.checks and policy.is_built_in("gates"):
+        return []
+    from obagent.passes.checks import Checks, ineffective_gates
+    from obagent.plan.reach import Reach
+
+    reach = Reach(plan)
+    checks = Checks(policy, grants.toolbox, reach)
+    if (mistakes := [*checks.mistakes()]) or not sound:
+        return mistakes
+    return [*checks.failures(), *ineffective_gates(policy, grants.toolbox, reach)]

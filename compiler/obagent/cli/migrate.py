@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from obagent.build.migrate import migrated_file
+from obagent.cli.arguments import policy_argument
+from obagent.diagnostics import Refusal
+from obagent.diagnostics.wording import visible
+from obagent.policy.builtin import current_revision
+from obagent.source.write import write_atomically
+
+
+@click.command("migrate")
+@policy_argument()
+@click.option("--check", is_flag=True, help="Write nothing; fail if the file is not current.")
+def command(policy: Path, check: bool) -> None:
+    """Move a policy to the current revision of the defaults."""
+    name = visible(str(policy))
+    migrated = migrated_file(policy)
+    if migrated is None:
+        click.echo(f"{name} is already at revision {current_revision()}")
+        return
+    data, warning = migrated
+    if check:
+        raise Refusal(replace(warning, severity="error"))
+    write_atomically(policy, data)
+    click.echo(f"Moved {name} to revision {current_revision()}:")
+    for change in warning.related:
+        click.echo(f"- {visible(change.message)}")

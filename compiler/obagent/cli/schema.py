@@ -1,0 +1,10 @@
+import click
+
+from obagent.source.schema import schema_text
+
+
+@click.command("schema")
+@click.argument("name", type=click.Choice(["policy", "plan", "inventory"]), default="policy")
+def command(name: str) -> None:
+    """Print a JSON Schema."""
+    click.echo(schema_text(name), nl=False)

@@ -1,0 +1,38 @@
+import json
+from pathlib import Path
+
+import click
+from msgspec import to_builtins
+
+from obagent.build.plans import plan_of
+from obagent.cli.arguments import policy_argument
+from obagent.plan.names import MAIN
+from obagent.review.overview import render_agent, render_overview
+
+
+@click.command("show")
+@policy_argument("file")
+@click.option("--agent", metavar="ID", help="Show the tools and prompt of `main` or of an entry.")
+@click.option("--select", metavar="A,B", help="Turn the switch on, with these entries or presets.")
+@click.option("--off", is_flag=True, help="Turn the switch off.")
+@click.option("--format", "form", type=click.Choice(["text", "json", "html"]), default="text")
+def command(file: Path, agent: str | None, select: str | None, off: bool, form: str) -> None:
+    """Show what each agent of a policy or a plan gets."""
+    if off and select is not None:
+        raise click.UsageError("give --select or --off, not both")
+    if agent and form == "html":
+        raise click.UsageError("the HTML page shows every agent: leave out --agent")
+    selection = None if select is None else select.replace(",", " ").split()
+    view = plan_of(file).view(selection, enabled=False if off else None)
+    if form == "html":
+        from obagent.review.html import render_html
+
+        click.echo(render_html(view).encode(), nl=False)
+    elif form == "json":
+        children = [id for id, entry in sorted(view.plan.entries.items()) if entry.child]
+        shown = view.agent(agent) if agent else {"agents": [*map(view.agent, [MAIN, *children])]}
+        click.echo(json.dumps(to_builtins(shown), indent=2))
+    else:
+        click.echo(
+            render_agent(view, view.agent(agent)) if agent else render_overview(view), nl=False
+        )

@@ -1,0 +1,81 @@
+"""Chains the passes."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from obagent.diagnostics import Diagnostic
+from obagent.passes.entries import compile_entries
+from obagent.passes.gates import compile_gates
+from obagent.passes.grants import Grants, check_allowlists
+from obagent.passes.kinds import delegation_tools
+from obagent.passes.prompts import Prompts
+from obagent.passes.settings import (
+    compile_allowlists,
+    compile_authoring,
+    compile_hubs,
+    compile_session,
+    own_prompts,
+)
+from obagent.passes.toolbox import bind
+from obagent.plan.model import FORMAT, Baseline, Check, HostChildren, Plan, Segment
+from obagent.plan.record import names
+from obagent.policy.builtin import current_revision
+from obagent.policy.inventory import Inventory, built_in_capabilities
+from obagent.policy.model import Policy
+
+T = TypeVar("T")
+
+
+def assemble(
+    policy: Policy, inventory: Inventory, roles: Mapping[str, Any], baselines: dict[str, Baseline]
+) -> tuple[Plan, Grants, list[Diagnostic]]:
+    """Return the plan, which is sound only if no diagnostic is an error."""
+    diagnostics: list[Diagnostic] = []
+
+    def take(result: tuple[T, list[Diagnostic]]) -> T:
+        diagnostics.extend(result[1])
+        return result[0]
+
+    toolbox = take(bind(policy, inventory))
+    diagnostics += check_allowlists(policy, toolbox)
+    entry_tools = {
+        tool
+        for id, entry in policy.entries.items()
+        for tool in delegation_tools(id, entry).values()
+        if tool
+    }
+    gates = take(compile_gates(policy, toolbox, entry_tools))
+    grants = Grants(policy, toolbox, gates)
+    prompts = Prompts(policy, inventory)
+    entries = take(compile_entries(policy, grants, gates, prompts, roles, entry_tools))
+    for name, segment in policy.segments.items():
+        if segment.text is None:
+            diagnostics += policy.missing(("segments", name), "`text`", "write what it adds")
+    plan = Plan(
+        format=FORMAT,
+        defaults_revision=current_revision(),
+        session=take(compile_session(policy, grants, entries)),
+        segments={
+            name: Segment(
+                applies_to=segment.applies_to, text=prompts.text("segments", name, "text")
+            )
+            for name, segment in policy.segments.items()
+        },
+        prompts=own_prompts(gates),
+        deny=gates,
+        bindings={name: tools for name, tools in toolbox.bindings.items() if tools},
+        powers={tool: names(powers) for tool, powers in toolbox.powers.items()},
+        allowlists=compile_allowlists(policy, grants),
+        entries=entries,
+        host_children=HostChildren(
+            started_by=names(built_in_capabilities().starts_children), tools=names(grants.full)
+        ),
+        authoring=take(compile_authoring(policy, grants, entries)),
+        hubs=take(compile_hubs(policy, toolbox)),
+        checks={
+            name: Check(agent=check.agent or "", can=names(check.can), cannot=names(check.cannot))
+            for name, check in policy.checks.items()
+        },
+        baselines=baselines,
+    )
+    return plan, grants, diagnostics + prompts.diagnostics

@@ -1,0 +1,118 @@
+"""Works out the child that a subagent or role entry starts."""
+
+from collections.abc import Mapping, Set
+from typing import Any
+
+from obagent.diagnostics import Diagnostic, Related
+from obagent.passes.grants import Grants
+from obagent.passes.prompts import Prompts
+from obagent.passes.toolbox import unknown_capabilities, unknown_tools
+from obagent.plan.model import Child, Limits, Mode, Model
+from obagent.plan.names import REPLY_TOOL, covered, matches
+from obagent.plan.record import Names, names
+from obagent.plan.role import Role
+from obagent.policy.model import Policy
+
+
+class Children:
+    def __init__(
+        self, policy: Policy, grants: Grants, prompts: Prompts, roles: Mapping[str, Any]
+    ) -> None:
+        self.policy = policy
+        self.grants = grants
+        self.prompts = prompts
+        self.roles = roles
+        self.diagnostics: list[Diagnostic] = []
+
+    def check_names(self, id: str) -> None:
+        """Find typos in an entry, whatever it would be granted."""
+        toolbox, path = self.grants.toolbox, ("entries", id)
+        self.diagnostics += unknown_tools(self.policy, (*path, "denyTools"), toolbox.powers.keys())
+        for key in ("capabilities", "approve"):
+            self.diagnostics += unknown_capabilities(self.policy, (*path, key), toolbox)
+
+    def compile(self, id: str, modes: dict[Mode, str | None]) -> tuple[Child | None, Role | None]:
+        """Return no child for a built-in with no tools left, or for a role that was refused."""
+        spec = self.policy.entries[id]
+        if spec.deny_tools or spec.approve:
+            self.check_names(id)
+        model, role, limits = self._model(id), None, spec.limits
+        tools: Set[str] | None
+        if spec.persona is None:
+            if id not in self.roles:
+                return None, None
+            from obagent.passes.roles import grant_role  # Only roles need the hub code.
+
+            granted, diagnostics = grant_role(self.policy, id, self.roles[id], self.grants)
+            self.diagnostics += diagnostics
+            if granted is None:
+                return None, None
+            role, persona, limits = granted.role, granted.persona, granted.limits
+            tools, required = granted.tools, granted.requires
+        else:
+            persona = self.prompts.text("entries", id, "persona")
+            tools, required = self._tools(id), spec.capabilities or ()
+        if tools is None:
+            return None, None
+        replies = "continuable" in modes and self.grants.may_reply
+        bindings = self.grants.toolbox.bindings
+        child = Child(
+            persona=persona,
+            modes=modes,
+            context=spec.context,
+            model=model,
+            tools=names(tools),
+            requires=names(
+                name for name in required if not tools.isdisjoint(bindings.get(name, ()))
+            ),
+            replies=replies and not (spec.deny_tools and matches(REPLY_TOOL, spec.deny_tools)),
+            limits=None if limits == Limits() else limits,
+        )
+        return child, role
+
+    def _tools(self, id: str) -> Set[str] | None:
+        spec, grants = self.policy.entries[id], self.grants
+        if spec.capabilities is not None:
+            if not grants.grantable.issuperset(spec.capabilities):
+                self.diagnostics += grants.refusals(
+                    ("entries", id, "capabilities"), spec.deny_tools
+                )
+            return grants.tools_of(spec.capabilities, spec.deny_tools) & grants.surviving
+        tools = grants.full if spec.permission == "full" else grants.readonly
+        if spec.deny_tools:
+            tools -= covered(spec.deny_tools, tools)
+        if tools:
+            return tools
+        if self.policy.is_built_in("entries", id, "permission"):
+            return None
+        if spec.permission == "readonly" and ("entries", id) not in self.policy.damaged:
+            self.diagnostics.append(self._nothing_to_read(id))
+        return tools
+
+    def _nothing_to_read(self, id: str) -> Diagnostic:
+        listed: Names = self.policy.allowlists.read_only_tools
+        known = (tool for tool in listed if tool in self.grants.toolbox.powers)
+        rules = [obstacle.rule for tool in known if (obstacle := self.grants.obstacle(tool))]
+        at = self.policy.at("allowlists", "readOnlyTools")
+        return self.policy.error(
+            "no-tools",
+            ("entries", id, "permission"),
+            f"`{id}` is `readonly`, but no read-only tool is left for it",
+            "allow one, or write `capabilities: []` for a child with no tools",
+            *dict.fromkeys(rules or [Related("the read-only tools are listed here", at)]),
+        )
+
+    def _model(self, id: str) -> Model | None:
+        written = self.policy.entries[id].model
+        model = Model(*written.split("/", 1)) if isinstance(written, str) else written
+        if model and not matches(model.route, self.policy.allowlists.models):
+            self.diagnostics.append(
+                self.policy.error(
+                    "model-not-allowed",
+                    ("entries", id, "model"),
+                    f"`{model.route}` is not an allowed model",
+                    "use an allowed one, or add it to `allowlists.models`",
+                    Related("the allowlist is set here", self.policy.at("allowlists", "models")),
+                )
+            )
+        return model

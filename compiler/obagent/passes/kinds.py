@@ -1,0 +1,80 @@
+"""The three kinds of entry, and the keys that each takes."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from obagent.diagnostics import Diagnostic, Related
+from obagent.diagnostics.wording import did_you_mean
+from obagent.plan.model import Mode
+from obagent.plan.names import MAIN, delegation_tool
+from obagent.policy.model import Entry, Policy
+
+Kind = Literal["subagent", "native", "role"]
+
+_COMMON = {"when", "name", "description", "selected", "disabled"}
+_OF_A_CHILD = {"model", "denyTools", "limits"}
+_KEYS: dict[Kind, set[str]] = {
+    "subagent": {
+        "persona",
+        "modes",
+        "context",
+        "permission",
+        "capabilities",
+        *_OF_A_CHILD,
+        *_COMMON,
+    },
+    "native": {"opens", *_COMMON},
+    "role": {"role", "digest", "approve", *_OF_A_CHILD, *_COMMON},
+}
+_MARKS: dict[str, Kind] = {"persona": "subagent", "opens": "native", "role": "role"}
+
+
+def kind_of(entry: Entry) -> Kind | None:
+    if entry.opens is not None:
+        return "native"
+    return "subagent" if entry.persona is not None else "role" if entry.role else None
+
+
+def delegation_tools(id: str, entry: Entry) -> dict[Mode, str | None]:
+    """Return each mode of an entry's child, with the tool that starts it, if any does."""
+    kind = kind_of(entry)
+    if kind == "role":
+        return {"continuable": delegation_tool(id, "continuable") if entry.when else None}
+    return {mode: delegation_tool(id, mode) for mode in entry.modes if kind != "native"}
+
+
+def check_shape(policy: Policy, id: str) -> Iterator[Diagnostic]:
+    path = ("entries", id)
+    fields = policy.tree.nearest(*path).fields
+    if id == MAIN:
+        message = f"`{MAIN}` is the session's own agent, so no entry can have that id"
+        help = "give the entry another id; `segments` and `gates` are what bind the main agent"
+        yield Diagnostic(code="name-collision", message=message, at=policy.key_at(*path), help=help)
+        return
+    mark = next((key for key in fields if key in _MARKS), None)
+    if mark is None:
+        if path not in policy.damaged:
+            yield _overrides_nothing(policy, id)
+        return
+    kind = _MARKS[mark]
+    for key in fields.keys() - _KEYS[kind]:
+        yield Diagnostic(
+            code="misplaced-key",
+            message=f"`{key}` does nothing in a {kind} entry",
+            at=fields[key].key_at,
+            related=(Related(f"`{mark}` makes `{id}` a {kind} entry", fields[mark].key_at),),
+            help="remove it"
+            + ("; a gate is what restricts host tools" if kind == "native" else ""),
+        )
+    if "when" not in fields and kind != "role":
+        yield from policy.missing(path, "`when`", "say when the main agent should call it")
+
+
+def _overrides_nothing(policy: Policy, id: str) -> Diagnostic:
+    whole = [other for other, entry in policy.entries.items() if kind_of(entry)]
+    return Diagnostic(
+        code="unknown-entry",
+        message=f"there is no entry `{id}` to override",
+        at=policy.key_at("entries", id),
+        help=did_you_mean(id, whole, "to make a new entry, give it `persona`, `opens` or `role`"),
+    )

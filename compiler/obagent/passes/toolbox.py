@@ -1,0 +1,111 @@
+"""Binds capabilities to tools, and works out each tool's powers."""
+
+from collections.abc import Iterator, Set
+
+from msgspec import Struct
+
+from obagent.diagnostics import Diagnostic, Position, Related
+from obagent.diagnostics.wording import did_you_mean, listed
+from obagent.plan.names import covered
+from obagent.plan.record import Names, names
+from obagent.policy.builtin import built_in
+from obagent.policy.inventory import Inventory, built_in_capabilities
+from obagent.policy.model import Policy
+from obagent.source.node import KeyPath, Node
+
+
+class Toolbox(Struct, frozen=True):
+    bindings: dict[str, Names]  # Every known capability; an unbound one has no tools.
+    powers: dict[str, frozenset[str]]  # Every known host tool.
+
+    def with_power(self, capabilities: Set[str]) -> set[str]:
+        if not capabilities:
+            return set()
+        return {tool for tool, has in self.powers.items() if not has.isdisjoint(capabilities)}
+
+
+def bind(policy: Policy, inventory: Inventory) -> tuple[Toolbox, list[Diagnostic]]:
+    rules = built_in_capabilities()
+    diagnostics: list[Diagnostic] = []
+    bindings = rules.bindings | dict.fromkeys(rules.toolless, ())
+    for capability, tools in policy.capabilities.items():
+        diagnostics += unknown_tools(policy, ("capabilities", capability), inventory.tools)
+        if (
+            bindings.get(capability)
+            or capability in rules.toolless
+            or capability in inventory.tools
+        ):
+            diagnostics.append(_already_bound(policy, capability))
+        else:
+            bindings[capability] = tuple(inventory.tools.intersection(tools))
+
+    direct = {tool: {*rules.also_have.get(tool, ())} for tool in inventory.tools}
+    for capability, tools in bindings.items():
+        for tool in tools:
+            direct[tool].add(capability)
+    powers = {
+        tool: frozenset(has).union(*(rules.implies.get(power, ()) for power in has))
+        for tool, has in direct.items()
+    }
+    return Toolbox({name: names(tools) for name, tools in bindings.items()}, powers), diagnostics
+
+
+def _already_bound(policy: Policy, capability: str) -> Diagnostic:
+    first = built_in("capabilities").find("bindings", capability)
+    return Diagnostic(
+        code="already-bound",
+        message=f"`{capability}` is already " + ("bound" if "." in capability else "a tool's name"),
+        at=policy.key_at("capabilities", capability),
+        related=(Related("it is bound here", first.key_at),) if first else (),
+        help="bind these tools to a capability with a name of its own",
+    )
+
+
+def items_at(policy: Policy, path: KeyPath) -> list[Node]:
+    node = policy.tree.find(*path)
+    return node.items if node else []
+
+
+def unknown_tools(
+    policy: Policy, path: KeyPath, known: Set[str], advice: str = ""
+) -> Iterator[Diagnostic]:
+    """Report each name or prefix in the list at `path` that matches no known tool."""
+    for item in items_at(policy, path):
+        if item.data not in known and not covered((item.data,), known):
+            yield unknown_tool(item, known, advice)
+
+
+def unknown_tool(item: Node, known: Set[str], advice: str = "") -> Diagnostic:
+    name = item.data
+    if name in built_in_capabilities().bindings:
+        help = f"`{name}` is a capability, and this list takes tools"
+    else:
+        spellings = {f"{tool[: len(name) - 1]}*" for tool in known} if "*" in name else known
+        declare = f"if the host has it, add it to `host.tools`{advice}"
+        help = f"{likely} Or, {declare}" if (likely := did_you_mean(name, spellings)) else declare
+    message = f"`{name}` matches no known tool"
+    return Diagnostic(code="unknown-tool", message=message, at=item.at, help=help)
+
+
+def unknown_capabilities(policy: Policy, path: KeyPath, toolbox: Toolbox) -> Iterator[Diagnostic]:
+    for item in items_at(policy, path):
+        name = item.data
+        if name in toolbox.bindings or ("capabilities", name) in policy.damaged:
+            continue
+        if givers := [given for given, tools in toolbox.bindings.items() if name in tools]:
+            help = (
+                f"`{name}` is a tool, and this list takes capabilities: use {listed(givers, 'or')}"
+            )
+        else:
+            help = did_you_mean(name, toolbox.bindings, "bind it to tools under `capabilities`")
+        message = f"`{name}` is not a known capability"
+        yield Diagnostic(code="unknown-capability", message=message, at=item.at, help=help)
+
+
+def unbound(capability: str, at: Position, advice: str = "") -> Diagnostic:
+    return Diagnostic(
+        code="unbound-capability",
+        message=f"no tool of this host gives `{capability}`",
+        at=at,
+        help=f"bind it to tools under `capabilities`{advice}, or remove it",
+    )

@@ -1,0 +1,95 @@
+"""Puts a policy over its baselines and the defaults. Maps merge and lists replace.
+
+Nothing is refused here: passes/ceiling.py then holds the result to each baseline.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from msgspec import Struct
+
+from obagent.plan.order import FIXED, order_of
+from obagent.policy.builtin import built_in
+from obagent.source.node import KeyPath, Node
+
+POWER_KEYS = frozenset({"permission", "capabilities"})
+
+Choose = Callable[[Node, Node, KeyPath], Node]
+
+
+class Layer(Struct, frozen=True, eq=False):
+    """One policy file, with all that it extends."""
+
+    name: str  # As the plan records it.
+    stated: Node  # What it and its baselines say, without the defaults.
+    baselines: tuple["Layer", ...]  # Their baselines too.
+    commit: str | None = None
+
+
+def stack(name: str, root: Node, baselines: Sequence[Layer], commit: str | None = None) -> Layer:
+    if not baselines:
+        return Layer(name, root, (), commit)
+    inherited = reduce(_tighter, (baseline.stated for baseline in baselines))
+    every = dict.fromkeys(layer for direct in baselines for layer in (*direct.baselines, direct))
+    return Layer(name, _override(inherited, root), (*every,), commit)
+
+
+def over_defaults(layer: Layer) -> Node:
+    tree = _override(built_in("defaults"), layer.stated)
+    if any(listed_hubs(baseline) for baseline in layer.baselines):
+        hubs = tree.fields["hubs"]
+        listed = {name: hubs.fields[name] for name in listed_hubs(layer)}
+        return tree.with_fields(tree.fields | {"hubs": hubs.with_fields(listed)})
+    return tree
+
+
+def listed_hubs(layer: Layer) -> list[str]:
+    return [*layer.stated.data.get("hubs", ())]
+
+
+def _override(under: Node, over: Node, path: KeyPath = ()) -> Node:
+    """Let `over` win wherever both have a value."""
+    if not _merges(under, over, path):
+        return over
+    fields = under.fields
+    if _is_entry(path) and POWER_KEYS & over.fields.keys():
+        fields = {key: node for key, node in fields.items() if key not in POWER_KEYS}
+    return over.with_fields(_united(fields, over.fields, path, _override))
+
+
+def _tighter(one: Node, other: Node, path: KeyPath = ()) -> Node:
+    """Obey two baselines at once, as far as the order table can."""
+    order = order_of(*path)
+    if order is FIXED or one is other:
+        return other
+    if _merges(one, other, path):
+        fields = _united(one.fields, other.fields, path, _tighter)
+        if _is_entry(path) and fields.keys() >= POWER_KEYS:
+            del fields["permission"]
+        return other.with_fields(fields)
+    if order is None or order.within(other.data, one.data):
+        return other
+    if order.within(one.data, other.data) or order.combine is None:
+        return one
+    items = [*one.items, *other.items]
+    if order.combine == "intersect":
+        both = (one.data, other.data)
+        items = [item for item in items if all(order.within([item.data], each) for each in both)]
+    return other.with_items([*{item.data: item for item in items}.values()])
+
+
+def _united(
+    first: dict[str, Node], second: dict[str, Node], path: KeyPath, choose: Choose
+) -> dict[str, Node]:
+    shared = {key: choose(first[key], second[key], (*path, key)) for key in first.keys() & second}
+    return first | second | shared
+
+
+def _is_entry(path: KeyPath) -> bool:
+    return len(path) == 2 and path[0] == "entries"
+
+
+def _merges(one: Node, other: Node, path: KeyPath) -> bool:
+    # A prompt or a model is one value, even when it is written as a map.
+    whole = len(path) == 3 and path[0] != "vars" and path[2] in ("when", "persona", "text", "model")
+    return isinstance(one.data, dict) and isinstance(other.data, dict) and not whole

@@ -1,0 +1,138 @@
+"""A session at a glance: a table of agents against powers, and one agent in full."""
+
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from click import style
+from msgspec import to_builtins
+
+from obagent.diagnostics.wording import visible
+from obagent.plan.model import Child
+from obagent.plan.names import MAIN
+from obagent.plan.reach import Reach
+from obagent.plan.record import Names
+from obagent.plan.view import AgentView, SessionView
+from obagent.review.powers import all_powers, heading, powers_of
+
+_MARKS = {"has": "●", "asks": "?", "through": "→", "lacks": "·"}
+_COLOURS = {"●": "green", "?": "yellow", "→": "cyan", "·": "bright_black"}
+_LEGEND = {"●": "has it", "?": "asks first", "→": "through a child"}
+_MOST_COLUMNS = 10
+
+
+def render_overview(view: SessionView) -> str:
+    plan, reach = view.plan, Reach(view.plan)
+    powers = all_powers(plan)
+    columns, rest = powers[:_MOST_COLUMNS], powers[_MOST_COLUMNS:]
+
+    def cells(marks: dict[str, str]) -> list[str]:
+        more = [", ".join(power for power in rest if power in marks)] if rest else []
+        return [*(marks.get(power, _MARKS["lacks"]) for power in columns), *more]
+
+    @cache
+    def of_child(tools: Names) -> list[str]:
+        return cells(dict.fromkeys(powers_of(plan, tools), _MARKS["has"]))
+
+    started = {child for _, child in reach.delegations(view)}
+    rows = [[MAIN, "on", *cells(_marks_of_main(view, reach, started)), ""]]
+    for id, tools in reach.children.items():
+        child = plan.entries[id].child if id in plan.entries else None
+        on = id in view.active if child else id in started
+        rows.append([id, "on" if on else "off", *of_child(tools), _how(child)])
+    head = ["agent", "", *map(heading, columns), *(["also"] if rest else []), ""]
+    used = {cell for row in rows for cell in row}
+    legend = "   ".join(
+        f"{_painted(mark)} {word}" for mark, word in _LEGEND.items() if mark in used
+    )
+    return "\n".join([_state(view), "", *_table(head, rows), "", legend, *_footnotes(view)]) + "\n"
+
+
+def _marks_of_main(view: SessionView, reach: Reach, started: Iterable[str]) -> dict[str, str]:
+    verdicts = view.verdicts(view.known_tools)
+    sources = {
+        "through": {tool for child in started for tool in reach.children[child]},
+        "asks": {tool for tool in verdicts if verdicts[tool] == "ask"},
+        "has": {tool for tool in verdicts if verdicts[tool] == "allow"},
+    }
+    return {p: _MARKS[how] for how, tools in sources.items() for p in powers_of(view.plan, tools)}
+
+
+def _state(view: SessionView) -> str:
+    lock = ", and locked" if view.plan.session.locked else ""
+    return f"The master switch is {style('on' if view.enabled else 'off', bold=True)}{lock}."
+
+
+def _how(child: Child | None) -> str:
+    if child is None:
+        return ""
+    fork = ["fork"] if child.context == "fork" else []
+    model = [visible(child.model.model)] if child.model else []
+    return ", ".join([*sorted(child.modes, reverse=True), *fork, *model])
+
+
+def _table(head: list[str], rows: list[list[str]]) -> list[str]:
+    """Lay out the rows. A heading of two words takes two lines, to keep its column narrow."""
+    split = [word.replace(".", ". ", 1).rpartition(" ") for word in head]
+    lines = [[above for above, _, _ in split], [below for _, _, below in split], *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    centred = [cell in _COLOURS for cell in rows[0]]
+
+    def line(row: Sequence[str]) -> str:
+        padded = (
+            cell.center(width) if centre else cell.ljust(width)
+            for cell, width, centre in zip(row, widths, centred, strict=True)
+        )
+        return "  ".join(map(_painted, padded)).rstrip()
+
+    return [style(line(row), bold=True) for row in lines[:2]] + [line(row) for row in rows]
+
+
+@cache
+def _painted(cell: str) -> str:
+    return style(cell, fg=_COLOURS[cell.strip()]) if cell.strip() in _COLOURS else cell
+
+
+def _footnotes(view: SessionView) -> list[str]:
+    plan = view.plan
+    native = [id for id, entry in sorted(plan.entries.items()) if not entry.child]
+    notes = {
+        "Tool entries on": [id for id in native if id in view.active],
+        "Tool entries off": [id for id in native if id not in view.active],
+        "Gates": [f"{name} ({gate.action})" for name, gate in sorted(plan.deny.items())],
+        "Presets": sorted(plan.session.presets),
+        "Baselines": sorted(plan.baselines),
+    }
+    return ["", *(_wrapped(f"{title}: ", items) for title, items in notes.items() if items)]
+
+
+def render_agent(view: SessionView, agent: AgentView) -> str:
+    entry = view.plan.entries.get(agent.agent)
+    child = entry.child if entry else None
+    verdicts = {} if child else view.verdicts({*agent.tools})
+    asks = [tool for tool in agent.tools if verdicts.get(tool) == "ask"]
+    limits = to_builtins(child.limits) if child and child.limits else {}
+    facts = {
+        "Runs as": [_how(child)] if child else [],
+        "Limits": [f"{key} {value:,}" for key, value in limits.items()],
+        "Powers": sorted(powers_of(view.plan, agent.tools)) or ["none"],
+        "Tools": [tool for tool in agent.tools if verdicts.get(tool) != "ask"] or ["none"],
+        "Asks": asks,
+        "Refused": ["every other tool"] if child else [*agent.deny],
+    }
+    lines = [_wrapped(f"{title + ':':9}", items) for title, items in facts.items() if items]
+    prompt = textwrap.indent(visible(agent.prompt, keep="\n\t"), "  ") or "  (nothing)"
+    title = style(agent.agent, bold=True)
+    return "\n".join([title, *lines, "", style("Added to its prompt:", bold=True), prompt]) + "\n"
+
+
+def _wrapped(title: str, items: Iterable[str]) -> str:
+    return textwrap.fill(
+        visible(", ".join(items)),
+        min(100, shutil.get_terminal_size().columns),
+        initial_indent=title,
+        subsequent_indent=" " * len(title),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

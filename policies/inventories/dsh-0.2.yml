@@ -1,0 +1,27 @@
+# The tools and prompt variables of DeepSeek Harness 0.2, over all its profiles and bundles.
+format: obagent.inventory/1
+
+tools: [
+  # Files
+  read, read_image, glob, grep, write, edit, working_directory, create_worktree,
+  # Running code
+  bash, pwsh, run_code, job_kill, job_list, job_output,
+  terminal_close, terminal_list, terminal_open, terminal_read, terminal_send, terminal_signal,
+  # The web and MCP
+  web_fetch, web_search, list_mcp_resources, list_mcp_resource_templates, read_mcp_resource,
+  # The conversation
+  ask_user_question, exit_plan_mode, present, skill, todo_write,
+  create_goal, get_goal, update_goal,
+  schedule_create, schedule_delete, schedule_list, schedule_update,
+  session_event_read, session_event_search, session_event_trace, session_search, session_trace,
+  # Other agents
+  subagent, subagent_fork, list_subagent_models, send_message, interrupt_agent, list_agents,
+  workflow, ralph, spawn_teammate, wait_agent,
+  team_task_create, team_task_get, team_task_list, team_task_update,
+  # DSH itself
+  plugin_manager, cordis_inspect_list, cordis_inspect_query,
+  # Added by obagent's plugin
+  git_read, agent_create, agent_list, agent_update,
+]
+
+promptVariables: [cwd, model, provider]  # obagent's plugin adds cwd.

@@ -1,0 +1,14 @@
+# How the built-in defaults changed. A step applies to every file of a revision below its `to`.
+- to: 2
+  changes:
+    - every built-in entry is replaced by its current form
+- to: 4
+  # Revision 2 had neither id, but selections could name them until revision 4.
+  renamed: {code_audit: code_review}
+  retired: [fork]
+- to: 5
+  changes:
+    - the built-in entries have new texts
+    - "`code_review` is `readonly` and inherits the model; it was `full` on a fixed model"
+    - "`subagent_native` opens `subagent` and `subagent_fork`; it opened `subagent_hy4`"
+    - the built-in gates cover DSH 0.2's team tools, `plugin_manager` and `cordis_*`
