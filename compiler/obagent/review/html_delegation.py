@@ -1,0 +1,49 @@
+"""The picture of who can start whom. Children with the same powers share one branch."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from obagent.plan.reach import Reach
+from obagent.plan.record import Names
+from obagent.plan.view import SessionView
+from obagent.review.matrix import Row
+from obagent.review.powers import all_powers
+
+# The main agent, in this session or only in another; a person, for a role; or nobody at all.
+Starter = Literal["now", "later", "person", "nobody"]
+
+
+class Branch(Struct, frozen=True):
+    starter: Starter
+    powers: Names
+    gained: Names  # Those that the main agent has only by handing work to these children.
+    agents: list[str]
+
+
+def branches(view: SessionView, reach: Reach, rows: Sequence[Row]) -> list[Branch]:
+    """Return what is open now first, and then the most powerful children first."""
+    main, *children = rows
+    now = {child for _, child in reach.delegations(view)}
+    later = {child for _, child in reach.delegations()} - now
+    roles = {id for id, entry in view.plan.entries.items() if entry.role}
+    starters: dict[Starter, set[str]] = {
+        "now": now,
+        "later": later,
+        "person": roles,
+        "nobody": {row.agent for row in children} - now - later - roles,
+    }
+    order = {power: index for index, power in enumerate(all_powers(view.plan))}
+    own = {power for power, how in main.powers.items() if how != "through"}
+    found = []
+    for starter, ids in starters.items():
+        groups: dict[Names, list[str]] = {}
+        for row in children:
+            if row.agent in ids:
+                powers = (*sorted(row.powers, key=order.__getitem__),)
+                groups.setdefault(powers, []).append(row.agent)
+        for powers in sorted(groups, key=len, reverse=True):
+            gained = (p for p in powers if p not in own and starter in ("now", "later"))
+            found.append(Branch(starter, powers, (*gained,), groups[powers]))
+    return found
