@@ -1,0 +1,48 @@
+import sys
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from obagent.build.plans import plan_of
+from obagent.cli.arguments import POLICY_FILE, policy_or_default
+from obagent.diagnostics import BrokenEnvironment, Refusal, Related
+from obagent.plan.model import Plan
+from obagent.review.diff import diff_plans
+from obagent.review.diff_json import render_json
+from obagent.review.diff_markdown import render_markdown
+from obagent.review.diff_text import render_changes
+
+
+@click.command("diff")
+@click.argument("files", metavar="OLD NEW | [FILE] --base REV", nargs=-1, type=POLICY_FILE)
+@click.option("--base", metavar="REV", help="Compare FILE with itself at this git revision.")
+@click.option("--fail-on", type=click.Choice(["widen"]), help="Exit with 1 if the policy widens.")
+@click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text")
+def command(files: tuple[Path, ...], base: str | None, fail_on: str | None, form: str) -> None:
+    """Show the change in power between two policies or plans."""
+    if len(files) != 2 if base is None else len(files) > 1:
+        raise click.UsageError("name two files, or one file and --base REV")
+    file = policy_or_default(files[-1] if files else None)
+    new = plan_of(file)
+    changes = diff_plans(plan_of(files[0]) if base is None else _plan_at(base, file), new)
+    if form == "text":
+        click.echo(render_changes(changes), nl=False)
+    else:
+        render = render_json if form == "json" else render_markdown
+        click.echo(render(changes).encode(), nl=False)
+    sys.exit(1 if any(change.effect == fail_on for change in changes) else 0)
+
+
+def _plan_at(revision: str, file: Path) -> Plan | None:
+    from obagent.source.git import GitRevision
+
+    reader = GitRevision.of(file, revision)
+    try:
+        return plan_of(file, reader) if reader.exists(file) else None
+    except BrokenEnvironment:
+        raise
+    except Refusal as refusal:
+        note = Related(f"this is in the revision `{revision}`, not in the work tree")
+        noted = (replace(found, related=(*found.related, note)) for found in refusal.diagnostics)
+        raise Refusal(*noted) from None

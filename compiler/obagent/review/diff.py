@@ -1,0 +1,82 @@
+"""The change in power from one plan to another.
+
+It is sound: if any agent can do more, under any selection, then some change is `widen`.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from obagent.plan.model import Gate, Plan
+from obagent.review.diff_change import (
+    EFFECTS,
+    MOST_LISTED,
+    MOST_NAMED,
+    Change,
+    Excerpt,
+    Finding,
+    named,
+)
+from obagent.review.diff_entries import ENTRY_RULES
+from obagent.review.diff_settings import SETTING_RULES
+from obagent.review.diff_tools import NO_PLAN, ToolDiff
+from obagent.review.diff_walk import Rules, Spot
+
+__all__ = ["Change", "diff_plans"]
+
+RULES = Rules(ENTRY_RULES | SETTING_RULES)
+
+
+def diff_plans(old: Plan | None, new: Plan) -> list[Change]:
+    """Return the changes, gains first. With no `old`, all that `new` allows is a gain."""
+    old = old or _nothing(new)
+    tools = ToolDiff(old, new)
+    changes = [*tools.changes(), *_grouped(RULES.walk(Spot((), old, new, tools)))]
+    return sorted(changes, key=lambda change: EFFECTS.index(change.effect))
+
+
+def _nothing(like: Plan) -> Plan:
+    """Return a plan that allows nothing, and describes the host as `like` does."""
+    return replace(
+        like,
+        session=replace(like.session, enabled=False, presets={}),
+        deny={NO_PLAN: Gate(action="deny", applies_to="all", tools=("*",))},
+        allowlists=replace(like.allowlists, models=(), paths=()),
+        host_children=replace(like.host_children, tools=()),
+        authoring=replace(like.authoring, enabled=False, capabilities={}),
+        segments={},
+        entries={},
+        hubs={},
+        checks={},
+        baselines={},
+    )
+
+
+def _grouped(findings: Iterable[Finding]) -> Iterator[Change]:
+    """Make one item of the same change to many subjects, such as a variable's new value."""
+    groups: dict[object, list[Finding]] = {}
+    for found in findings:
+        edits = frozenset(piece for piece in found.pieces if piece[0] != "same")
+        key = (found.effect, found.noun, found.predicate, found.details, edits)
+        groups.setdefault(key, []).append(found)
+    for group in groups.values():
+        first, subjects = group[0], [found.subject for found in group]
+        noun = first.noun and (_plural(first.noun) if len(group) > 1 else first.noun) + " "
+        cut = len(group) > MOST_NAMED + 1
+        yield Change(
+            first.effect,
+            ", ".join(subjects),
+            noun + named(subjects, MOST_NAMED) + first.predicate,
+            (*first.details, *([f"in all: {named(subjects, MOST_LISTED)}"] if cut else [])),
+            _excerpts(group),
+        )
+
+
+def _plural(noun: str) -> str:
+    return noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+
+
+def _excerpts(group: list[Finding]) -> tuple[Excerpt, ...]:
+    """The same words may mean something else in other surroundings, so each of those is kept."""
+    subjects = {found.pieces: found.subject for found in reversed(group) if found.pieces}
+    return tuple(Excerpt(subject, pieces) for pieces, subject in reversed(subjects.items()))

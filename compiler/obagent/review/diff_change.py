@@ -1,0 +1,63 @@
+"""One item of a diff, and the words that items are made of."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from obagent.diagnostics.wording import visible
+from obagent.plan.reach import HOST_CHILDREN, MODEL_MADE
+from obagent.review.diff_words import Piece
+
+Effect = Literal["widen", "narrow", "prompt", "neutral"]
+EFFECTS: tuple[Effect, ...] = ("widen", "narrow", "prompt", "neutral")
+
+MOST_NAMED = 3  # In a summary.
+MOST_LISTED = 30  # In a detail.
+
+
+class Excerpt(Struct, frozen=True):
+    """The word diff of one subject's text."""
+
+    subject: str
+    pieces: tuple[Piece, ...]
+
+
+class Change(Struct, frozen=True):
+    """In `summary` and `details`, all text from a plan is `quoted`, and nothing else is."""
+
+    effect: Effect
+    subject: str  # An agent, an entry or a key of the plan. Several are joined by commas.
+    summary: str
+    details: tuple[str, ...] = ()
+    excerpts: tuple[Excerpt, ...] = ()
+
+
+class Finding(Struct, frozen=True):
+    """A change to one subject. Those that differ in nothing else become one `Change`."""
+
+    effect: Effect
+    subject: str
+    predicate: str  # Follows the subject, or a list of subjects.
+    details: tuple[str, ...] = ()
+    pieces: tuple[Piece, ...] = ()
+    noun: str = ""  # Precedes the subject.
+
+
+def quoted(text: str) -> str:
+    """Put text between backticks, from which it can't break out."""
+    return "`" + (visible(text).replace("`", "<U+0060>") or '""') + "`"
+
+
+def joined(words: Iterable[str]) -> str:
+    *others, last = [*words] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def named(names: Iterable[str], most: int | None = None) -> str:
+    """List names in the given order, all of them or the first `most`."""
+    every = [*names]
+    shown = every[:most] if most and len(every) > most + 1 else every
+    words = [name if name in (HOST_CHILDREN, MODEL_MADE) else quoted(name) for name in shown]
+    rest = len(every) - len(shown)
+    return joined([*words, f"{rest:,} more"] if rest else words)

@@ -1,0 +1,223 @@
+"""What a change to each field of an entry means."""
+
+from collections.abc import Iterator
+
+from msgspec import to_builtins
+
+from obagent.plan.model import Child, Entry, Model
+from obagent.plan.names import MAIN
+from obagent.plan.order import SUBSET, SUPERSET, order_of
+from obagent.plan.record import names
+from obagent.plan.role import Role
+from obagent.review.diff_change import Effect, Finding, named, quoted
+from obagent.review.diff_rules import (
+    by,
+    came_or_went,
+    effect_of,
+    elsewhere,
+    label,
+    meaning,
+    neutral,
+    prompt,
+)
+from obagent.review.diff_walk import Rule, Spot, goes, unordered
+
+
+def _entries(spot: Spot) -> tuple[Entry, Entry]:
+    return spot.tools.old.plan.entries[spot.path[1]], spot.tools.new.plan.entries[spot.path[1]]
+
+
+def _entry(spot: Spot) -> Iterator[Finding]:
+    entry: Entry | None = spot.new
+    if entry is None:
+        yield Finding("narrow", spot.subject, "", noun="removed entry")
+        return
+    if entry.child:
+        yield from _child(spot.at("child", new=entry.child))
+    else:
+        yield from _opens(spot.at("opens", old=(), new=entry.opens), "new entry")
+        yield from by(SUBSET)(spot.at("alsoSelects", old=(), new=entry.also_selects))
+    yield from prompt(spot.at("when", new=entry.when))
+    for name, skill in entry.role.skills.items() if entry.role else ():
+        yield from _skill(spot.at("role", "skills", name, new=skill))
+
+
+def _child(spot: Spot) -> Iterator[Finding]:
+    child: Child | None = spot.new
+    if child is None:
+        yield Finding("narrow", spot.subject, "", noun="removed agent")
+        return
+    entry = spot.tools.new.plan.entries[spot.subject]
+    abilities = spot.tools.abilities(spot.tools.powers(child.tools))
+    limits = to_builtins(child.limits) if child.limits else {}
+    traits = [
+        *sorted(child.modes, reverse=True),
+        *["selected in new sessions"] * entry.selected,
+        *["sees the whole conversation"] * (child.context == "fork"),
+        *["can message its parent"] * child.replies,
+        *([f"runs on {_model_name(child.model)}"] if child.model else []),
+        *(f"{key} {value:,}" for key, value in limits.items()),
+    ]
+    details = [f"tools: {named(child.tools) or 'none'}", ", ".join(traits)]
+    details += [f"role: {_role_name(entry.role)}"] if entry.role else []
+    predicate = f" can {abilities}" if abilities else ""
+    yield Finding("widen", spot.subject, predicate, (*details,), noun="new agent")
+    yield from prompt(spot.at("persona", new=child.persona))
+
+
+def _opens(spot: Spot, noun: str = "") -> Iterator[Finding]:
+    if not noun and all(entry.child for entry in _entries(spot)):
+        if not all(_follows_modes(entry) for entry in _entries(spot)):
+            yield from unordered(spot)
+        return
+    tools = spot.tools
+    added, dropped = names({*spot.new} - {*spot.old}), names({*spot.old} - {*spot.new})
+    if added or noun:
+        # A tool that needed no selection before is no gain now that it needs one.
+        gained = [tool for tool in added if tool not in tools.old.always]
+        abilities = tools.abilities(tools.powers(gained))
+        what = f"{abilities}, with {named(added)}" if abilities else f"call {named(added)}"
+        effect: Effect = "widen" if gained else "neutral"
+        yield Finding(effect, spot.subject, f" will let `{MAIN}` {what}", noun=noun)
+    if dropped:
+        yield Finding("narrow", spot.subject, f" will no longer let `{MAIN}` call {named(dropped)}")
+
+
+def _follows_modes(entry: Entry) -> bool:
+    return entry.child is not None and {*entry.opens} == {*entry.child.modes.values()} - {None}
+
+
+def _modes(spot: Spot) -> Iterator[Finding]:
+    for mode in sorted(spot.old.keys() | spot.new.keys()):
+        if mode not in spot.new:
+            yield Finding("narrow", spot.subject, f" can no longer be started as a {mode} child")
+        elif mode not in spot.old:
+            yield Finding("widen", spot.subject, f" can now be started as a {mode} child")
+        elif spot.new[mode] not in (None, spot.old[mode]):
+            yield Finding("widen", spot.subject, f" can now be started by `{MAIN}`")
+        elif spot.new[mode] != spot.old[mode]:
+            yield Finding("narrow", spot.subject, f" can no longer be started by `{MAIN}`")
+
+
+def _with_continuing(rule: Rule) -> Rule:
+    """For what comes and goes with the continuable mode, whose own item then says enough."""
+
+    def unless_told(spot: Spot) -> Iterator[Finding]:
+        was, now = (bool(e.child and "continuable" in e.child.modes) for e in _entries(spot))
+        told = None if was == now else "widen" if now else "narrow"
+        return (finding for finding in rule(spot) if finding.effect != told)
+
+    return unless_told
+
+
+def _requires(spot: Spot) -> Iterator[Finding]:
+    if len({entry.child.tools for entry in _entries(spot) if entry.child}) == 1:
+        yield from neutral(spot)
+
+
+def _limit(spot: Spot) -> Iterator[Finding]:
+    yield spot.says(effect_of(spot), goes(spot).replace("none", "no limit"))
+
+
+def _model(spot: Spot) -> Iterator[Finding]:
+    predicate = f" will now run on {_model_name(spot.new)}, not {_model_name(spot.old)}"
+    yield Finding(effect_of(spot), spot.subject, predicate)
+
+
+def _model_name(model: Model | None) -> str:
+    if model is None:
+        return "the parent's model"
+    effort = model.reasoning_effort
+    return quoted(model.route) + ("" if effort is None else f" with effort {quoted(effort)}")
+
+
+def _role_name(role: Role) -> str:
+    name = quoted(f"{role.hub}/{role.name}@{role.version}")
+    return f"{name} ({role.trust}, digest {quoted(role.bundle_digest[:19])})"
+
+
+def _bundle(spot: Spot) -> Iterator[Finding]:
+    old, new = (_role_name(entry.role) for entry in _entries(spot) if entry.role)
+    yield Finding("widen", spot.subject, f" will now run the role {new}", (f"it was {old}",))
+
+
+def _with_bundle(spot: Spot) -> Iterator[Finding]:
+    """For what a new digest already stands for."""
+    if len({entry.role.bundle_digest for entry in _entries(spot) if entry.role}) == 1:
+        yield from unordered(spot)
+
+
+def _skill(spot: Spot) -> Iterator[Finding]:
+    if spot.new is None:
+        yield spot.says("prompt", "is removed")
+        return
+    yield from prompt(spot.at("description", new=spot.new.description))
+    for path, text in spot.new.files.items():
+        yield from prompt(spot.at("files", path, new=text))
+    for path in spot.new.images:
+        yield from _image(spot.at("images", path, new=path))
+
+
+def _image(spot: Spot) -> Iterator[Finding]:
+    yield spot.says("prompt", "changes" if spot.old and spot.new else came_or_went(spot))
+
+
+_REPLIES = order_of("session", "childReplyToParent")
+_ROLE_IDENTITY = ("hub", "id", "name", "version", "manifestDigest", "archiveSha256")
+
+
+ENTRY_RULES: dict[str, Rule] = {
+    "entries.*": _entry,
+    "entries.*.kind": unordered,
+    "entries.*.name": label,
+    "entries.*.description": label,
+    "entries.*.selected": meaning(
+        {
+            True: " will now be selected in new sessions",
+            False: " will no longer be selected in new sessions",
+        }
+    ),
+    "entries.*.when": prompt,
+    "entries.*.opens": _opens,
+    "entries.*.alsoSelects": _with_continuing(by(SUBSET)),
+    "entries.*.digest": elsewhere,
+    "entries.*.child": _child,
+    "entries.*.child.persona": prompt,
+    "entries.*.child.modes": _modes,
+    "entries.*.child.context": meaning(
+        {
+            "fork": " can now see the whole conversation",
+            "fresh": " can no longer see the conversation",
+        }
+    ),
+    "entries.*.child.model": _model,
+    "entries.*.child.tools": elsewhere,
+    "entries.*.child.requires": _requires,
+    "entries.*.child.replies": _with_continuing(
+        meaning(
+            {True: f" can now message `{MAIN}`", False: f" can no longer message `{MAIN}`"},
+            _REPLIES,
+        )
+    ),
+    **{
+        f"entries.*.child.limits.{key}": _limit
+        for key in ("maxTurns", "timeoutSeconds", "maxTokens", "maxOutputBytes")
+    },
+    "entries.*.role": lambda spot: [spot.says("widen", came_or_went(spot))],
+    "entries.*.role.bundleDigest": _bundle,
+    **{f"entries.*.role.{key}": _with_bundle for key in _ROLE_IDENTITY},
+    "entries.*.role.trust": unordered,
+    "entries.*.role.promptMode": unordered,
+    "entries.*.role.displayName": label,
+    "entries.*.role.description": label,
+    "entries.*.role.tags": neutral,
+    "entries.*.role.skills.*": _skill,
+    "entries.*.role.skills.*.description": prompt,
+    "entries.*.role.skills.*.files.*": prompt,
+    "entries.*.role.skills.*.images.*": _image,
+    "entries.*.role.granted": by(SUBSET),
+    "entries.*.role.approvedInAdvance": by(SUBSET),
+    "entries.*.role.notGranted": neutral,
+    "entries.*.role.denied": by(SUPERSET),
+    "entries.*.role.receipt": lambda spot: [spot.says("neutral", "changes")],
+}

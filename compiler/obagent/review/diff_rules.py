@@ -1,0 +1,77 @@
+"""Rules that many fields of a plan share."""
+
+from collections.abc import Iterator
+
+from obagent.plan.order import Order, order_of
+from obagent.plan.record import Text, names
+from obagent.review.diff_change import Effect, Finding, named
+from obagent.review.diff_walk import Rule, Spot, goes
+from obagent.review.diff_words import word_diff
+
+
+def elsewhere(spot: Spot) -> tuple[()]:
+    """For what diff_tools.py judges, and what only follows from other fields."""
+    return ()
+
+
+def effect_of(spot: Spot, order: Order | None = None) -> Effect:
+    order = order or order_of(*(step for step in spot.path if step != "child"))
+    if order is None or not order.within(spot.new, spot.old):
+        return "widen"
+    return "neutral" if order.within(spot.old, spot.new) else "narrow"
+
+
+def _difference(spot: Spot) -> str:
+    """Say how a value changed. For a list that was only reordered, say nothing."""
+    if not isinstance(spot.old, tuple) and not isinstance(spot.new, tuple):
+        return goes(spot)
+    old, new = {*(spot.old or ())}, {*(spot.new or ())}
+    steps = {"adds": new - old, "drops": old - new}
+    return ", and ".join(f"{verb} {named(sorted(items))}" for verb, items in steps.items() if items)
+
+
+def by(order: Order | None = None) -> Rule:
+    """Judge by `order` or, by default, by the order of the policy's key of the same name."""
+
+    def rule(spot: Spot) -> Iterator[Finding]:
+        if difference := _difference(spot):
+            yield spot.says(effect_of(spot, order), difference)
+
+    return rule
+
+
+ordered = by()
+
+
+def neutral(spot: Spot) -> Iterator[Finding]:
+    if difference := _difference(spot):
+        yield spot.says("neutral", difference)
+
+
+def meaning(words: dict[object, str], order: Order | None = None) -> Rule:
+    """For a field with few values: say what the new one means."""
+    return lambda spot: [Finding(effect_of(spot, order), spot.subject, words[spot.new])]
+
+
+def prompt(spot: Spot, effect: Effect = "prompt") -> Iterator[Finding]:
+    old, new = (
+        text if isinstance(text, Text) else Text.literal(text or "")
+        for text in (spot.old, spot.new)
+    )
+    was, now = old.render(), new.render()
+    if was == now == "":
+        return
+    live = names(new.variables.values())
+    # A live variable and its name in braces read alike, so the word diff can't tell them apart.
+    relinked = was and (was == now or live != names(old.variables.values()))
+    details = [f"live variables: {named(live) or 'none'}"] if relinked else []
+    predicate = "changes" if was and now else "is new" if now else "is removed"
+    yield spot.says(effect, predicate, *details, pieces=word_diff(was, now))
+
+
+def label(spot: Spot) -> Iterator[Finding]:
+    return prompt(spot, "neutral")
+
+
+def came_or_went(spot: Spot) -> str:
+    return "is removed" if spot.new is None else "is new"

@@ -1,0 +1,213 @@
+"""What a change means in each field of a plan that is outside its entries."""
+
+from collections.abc import Iterator
+
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from obagent.plan.model import Gate, Plan
+from obagent.plan.names import matches
+from obagent.plan.order import AT_MOST, Order
+from obagent.plan.record import names
+from obagent.review.diff_change import MOST_LISTED, Effect, Finding, named, quoted
+from obagent.review.diff_rules import (
+    by,
+    came_or_went,
+    effect_of,
+    elsewhere,
+    meaning,
+    neutral,
+    ordered,
+    prompt,
+)
+from obagent.review.diff_tools import NO_PLAN
+from obagent.review.diff_walk import Rule, Spot, goes, unordered
+from obagent.review.diff_words import word_diff
+
+
+def _allowance(verb: str) -> Rule:
+    def rule(spot: Spot) -> Iterator[Finding]:
+        beyond = (item for item in spot.new if effect_of(replace(spot, new=(item,))) == "widen")
+        if gained := named(beyond):
+            yield Finding("widen", spot.subject, f": children can now {verb} {gained}")
+        else:
+            yield from ordered(spot)
+
+    return rule
+
+
+def _presence(added: Effect, removed: Effect) -> Rule:
+    def rule(spot: Spot) -> Iterator[Finding]:
+        facts = to_builtins(spot.new or spot.old)
+        details = (
+            f"{key}: {named(value if isinstance(value, tuple) else [str(value)])}"
+            for key, value in facts.items()
+            if value
+        )
+        yield spot.says(*((added, "is new") if spot.new else (removed, "is removed")), *details)
+
+    return rule
+
+
+def _gate(spot: Spot) -> Iterator[Finding]:
+    """Show a gate that is new or removed, unless a change in tools already names it."""
+    name, old, new = spot.path[1], spot.tools.old.plan, spot.tools.new.plan
+    gate: Gate = spot.new or spot.old
+    twins = _renamed(gate, old, new) if spot.new else _renamed(gate, new, old)
+    if name == NO_PLAN or (twins and spot.old):
+        return
+    if twins:
+        yield spot.says("neutral", f"is the new name of {quoted(twins[0])}")
+        return
+    if name not in spot.tools.cited_gates:
+        closes = (
+            f"{gate.action} for {gate.applies_to}: {named(gate.tools, MOST_LISTED) or 'nothing'}"
+        )
+        exceptions = f", except {named(gate.except_, MOST_LISTED)}" if gate.except_ else ""
+        yield spot.says("neutral", came_or_went(spot), closes + exceptions)
+    if spot.new:
+        yield from prompt(spot.at("message", new=gate.message))
+
+
+def _renamed(gate: Gate, there: Plan, here: Plan) -> list[str]:
+    return [name for name in sorted(there.deny.keys() - here.deny) if there.deny[name] == gate]
+
+
+def _gate_field(spot: Spot) -> Iterator[Finding]:
+    if spot.path[1] not in spot.tools.cited_gates:
+        yield from neutral(spot)
+
+
+def _segment(spot: Spot) -> Iterator[Finding]:
+    if spot.new is None:
+        yield spot.says("widen", "is removed", pieces=word_diff(spot.old.text.render(), ""))
+    else:
+        pieces = word_diff("", spot.new.text.render())
+        yield spot.says("prompt", f"is new, for {spot.new.applies_to}", pieces=pieces)
+
+
+def _segment_text(spot: Spot) -> Iterator[Finding]:
+    emptied = spot.old.render().strip() and not spot.new.render().strip()
+    return prompt(spot, "widen" if emptied else "prompt")
+
+
+def _segment_audience(spot: Spot) -> Iterator[Finding]:
+    yield spot.says("prompt" if spot.new == "all" else "widen", goes(spot))
+
+
+def _preset(spot: Spot) -> Iterator[Finding]:
+    # A new preset only names a selection that anyone could make, unless it takes over a name.
+    if spot.old is None and spot.path[2] in spot.tools.old.plan.entries:
+        yield spot.says("widen", f"takes an entry's name, and selects {named(spot.new)}")
+    elif spot.old is None or spot.new is None:
+        selects = f"selects {named(spot.new or spot.old or (), MOST_LISTED) or 'nothing'}"
+        yield spot.says("neutral", came_or_went(spot), selects)
+    else:
+        yield from ordered(spot)
+
+
+def _switch(spot: Spot) -> Iterator[Finding]:
+    plan = (spot.tools.new if spot.new else spot.tools.old).plan
+    selected = named((id for id in sorted(plan.entries) if plan.entries[id].selected), MOST_LISTED)
+    predicate = f": new sessions now start with the master switch {'on' if spot.new else 'off'}"
+    yield Finding(effect_of(spot), spot.subject, predicate, (f"selected: {selected or 'nothing'}",))
+
+
+def _capability_allowlist(spot: Spot) -> Iterator[Finding]:
+    told = spot.tools.cited_capabilities
+    old, new = (names({*side} - told) for side in (spot.old, spot.new))
+    return iter(ordered(replace(spot, old=old, new=new)))
+
+
+def _tool_powers(spot: Spot) -> Iterator[Finding]:
+    """Gates, allowlists and checks find a tool by its powers, so to drop one hides the tool."""
+    tool, old, new = spot.path[1], {*(spot.old or ())}, {*(spot.new or ())}
+    if old - new:
+        predicate = f" will no longer count as {named(sorted(old - new))}"
+        detail = "gates, allowlists and checks on that no longer cover it"
+        yield Finding("widen", tool, predicate, (detail,))
+    if new - old:
+        yield Finding("neutral", tool, f" will now count as {named(sorted(new - old))}")
+    if not old and not new:
+        yield Finding(
+            "neutral", tool, "", noun="newly known tool" if spot.old is None else "forgotten tool"
+        )
+
+
+def _binding(spot: Spot) -> Iterator[Finding]:
+    """Show only what the tools' powers don't."""
+    old, new = spot.tools.old.plan.powers, spot.tools.new.plan.powers
+    moved = {*(spot.old or ())} ^ {*(spot.new or ())}
+    if any(old.get(tool) == new.get(tool) for tool in moved):
+        yield from neutral(spot)
+
+
+def _authorable(spot: Spot) -> Iterator[Finding]:
+    if not spot.old and not spot.new:  # Its tools are what counts, and it has none.
+        yield spot.says("neutral", came_or_went(spot))
+
+
+_KEEPS_CLAIMS = Order(lambda new, old: {*new} >= {*old})
+_KEEPS_AGENTS = Order(lambda new, old: matches(old, [new]))
+
+SETTING_RULES: dict[str, Rule] = {
+    "defaultsRevision": neutral,
+    "session.enabled": _switch,
+    "session.locked": meaning(
+        {
+            True: ": nobody can change the switch or the selection any more",
+            False: ": people can now change the switch and select any entry",
+        }
+    ),
+    "session.childReplyToParent": meaning(
+        {
+            True: ": children can now message their parent",
+            False: ": children can no longer message their parent",
+        }
+    ),
+    "session.presets.*": _preset,
+    "segments.*": _segment,
+    "segments.*.appliesTo": _segment_audience,
+    "segments.*.text": _segment_text,
+    **{f"prompts.{key}": prompt for key in ("idle", "roster", "parallel", "followUp", "reply")},
+    "deny.*": _gate,
+    **{f"deny.*.{key}": _gate_field for key in ("action", "appliesTo", "tools", "except")},
+    "deny.*.message": prompt,
+    "bindings.*": _binding,
+    "powers.*": _tool_powers,
+    "allowlists.capabilities": _capability_allowlist,
+    "allowlists.models": _allowance("run on"),
+    "allowlists.paths": _allowance("read"),
+    "allowlists.promptVariables": ordered,
+    "hostChildren.tools": elsewhere,
+    "authoring.enabled": meaning(
+        {
+            True: ": the model can now make its own agents",
+            False: ": the model can no longer make its own agents",
+        }
+    ),
+    "authoring.scope": meaning(
+        {
+            "all": ": the model can now propose edits to the plan's entries",
+            "own": ": the model can now edit only the agents that it made",
+        }
+    ),
+    "authoring.maxEntries": ordered,
+    "authoring.capabilities.*": _authorable,
+    "authoring.maxLengths.*": by(AT_MOST),
+    "authoring.guide": prompt,
+    "hubs.*": _presence(added="widen", removed="narrow"),
+    **{
+        f"hubs.*.{key}": ordered
+        for key in (
+            *("catalogUrl", "archiveUrlTemplate", "allowedRedirectHosts", "trustedPublishers"),
+            *("allowCommunityRoles", "allowedCapabilities", "revoked"),
+        )
+    },
+    "checks.*": _presence(added="narrow", removed="widen"),
+    "checks.*.agent": by(_KEEPS_AGENTS),
+    "checks.*.can": by(_KEEPS_CLAIMS),
+    "checks.*.cannot": by(_KEEPS_CLAIMS),
+    "baselines.*": _presence(added="narrow", removed="widen"),
+    "baselines.*.commit": unordered,
+}

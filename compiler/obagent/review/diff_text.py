@@ -1,0 +1,85 @@
+"""A diff for a terminal or a CI log."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from click import style
+
+from obagent.diagnostics.wording import counted, visible
+from obagent.review.diff_change import Change, Effect, Excerpt, quoted
+
+NO_CHANGES = "No changes."
+MOST_EXCERPTS = 3
+HEADINGS: dict[Effect, str] = {
+    "widen": "Wider",
+    "narrow": "Narrower",
+    "prompt": "Prompts",
+    "neutral": "No change in power",
+}
+_MARKS: dict[Effect, tuple[str, str]] = {
+    "widen": ("+", "red"),
+    "narrow": ("-", "green"),
+    "prompt": ("~", "yellow"),
+    "neutral": ("=", "bright_black"),
+}
+_EDITS = {"removed": ("[-", "-]", "red"), "added": ("{+", "+}", "green")}
+_FORGED_MARK = re.compile(r"\[(?=-)|\{(?=\+)|(?<=-)\]|(?<=\+)\}")
+_COLOUR = r"(?:\x1b\[[\d;]*m)*"
+# A CI runner obeys `##[` anywhere in a line. It obeys `::` at the start, which is always ours.
+_LOG_COMMAND = re.compile(rf"(#{_COLOUR})#(?={_COLOUR}(?:vso{_COLOUR})?\[)")
+
+
+def render_changes(changes: Sequence[Change]) -> str:
+    """Return the changes in colour; `click.echo` strips it where it is not wanted."""
+    lines: list[str] = []
+    for effect, heading in HEADINGS.items():
+        if items := [line for c in changes if c.effect == effect for line in _item(c)]:
+            lines += [style(heading, bold=True, fg=_MARKS[effect][1]), *items, ""]
+    return without_log_commands("\n".join([*lines, style(verdict(changes), bold=True)]) + "\n")
+
+
+def verdict(changes: Sequence[Change]) -> str:
+    if not changes:
+        return NO_CHANGES
+    count = Counter(change.effect for change in changes)
+    tally = ", ".join(f"{count[effect]:,} {effect}" for effect in HEADINGS if count[effect])
+    answer = "This widens the policy" if count["widen"] else "No agent can do more"
+    return f"{answer}: {counted(len(changes), 'change')} ({tally})."
+
+
+def without_log_commands(text: str) -> str:
+    return _LOG_COMMAND.sub(r"\1<U+0023>", text)
+
+
+def excerpts_left_out(change: Change) -> list[str]:
+    rest = len(change.excerpts) - MOST_EXCERPTS
+    return [f"the same words change in {counted(rest, 'more place')}"] if rest > 0 else []
+
+
+def _item(change: Change) -> Iterator[str]:
+    mark, colour = _MARKS[change.effect]
+    yield f"  {style(mark, fg=colour, bold=True)} {change.summary}"
+    for detail in change.details:
+        yield f"      {detail}"
+    for excerpt in change.excerpts[:MOST_EXCERPTS]:
+        if len(change.excerpts) > 1:
+            yield f"      in {quoted(excerpt.subject)}:"
+        yield from (f"      | {line}".rstrip(" ") for line in _marked(excerpt).split("\n"))
+    yield from (f"      {note}" for note in excerpts_left_out(change))
+
+
+def _marked(excerpt: Excerpt) -> str:
+    parts = []
+    for kind, raw in excerpt.pieces:
+        text = _FORGED_MARK.sub(lambda found: f"<U+{ord(found[0]):04X}>", visible_lines(raw))
+        if kind in _EDITS:
+            start, end, colour = _EDITS[kind]
+            lines = f"{start}{text}{end}".split("\n")
+            text = "\n".join(line and style(line, fg=colour) for line in lines)
+        parts.append(text)
+    return "".join(parts)
+
+
+def visible_lines(text: str) -> str:
+    return "\n".join(map(visible, text.split("\n")))

@@ -1,0 +1,115 @@
+"""Walks two plans side by side, and hands each difference to the rule for its field.
+
+A field with no rule fails closed: any change to it is a widening.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from msgspec import Struct, json
+from msgspec.structs import FieldInfo, fields
+
+from obagent.plan.model import Limits
+from obagent.review.diff_change import Effect, Finding, quoted
+from obagent.review.diff_tools import ToolDiff
+from obagent.review.diff_words import Piece
+
+Path = tuple[str, ...]
+
+
+class Spot(Struct, frozen=True):
+    """A place where the plans differ. A value that is absent is None."""
+
+    path: Path  # As in the plan's JSON.
+    old: Any
+    new: Any
+    tools: ToolDiff
+
+    @property
+    def subject(self) -> str:
+        if self.path[0] == "entries":
+            return self.path[1]
+        return ".".join(("gates", *self.path[1:]) if self.path[0] == "deny" else self.path)
+
+    def says(
+        self, effect: Effect, predicate: str, *details: str, pieces: tuple[Piece, ...] = ()
+    ) -> Finding:
+        """State what this field did, as in "goes from 1 to 2"."""
+        key = ".".join(step for step in self.path[2:] if step != "child")
+        field = f": {quoted(key)}" if key and self.path[0] == "entries" else ""
+        return Finding(effect, self.subject, f"{field} {predicate}", details, pieces)
+
+    def at(self, *path: str, old: Any = None, new: Any = None) -> "Spot":
+        return Spot((*self.path, *path), old, new, self.tools)
+
+
+Rule = Callable[[Spot], Iterable[Finding]]
+
+
+class Rules:
+    """Rules by path, where `*` is any key of a map.
+
+    A rule whose path has others below it is asked only when the whole part comes or goes.
+    """
+
+    def __init__(self, table: Mapping[str, Rule]) -> None:
+        self.own = table.get("")
+        below: dict[str, dict[str, Rule]] = {}
+        for path, rule in table.items():
+            first, _, rest = path.partition(".")
+            if first:
+                below.setdefault(first, {})[rest] = rule
+        self.below = {step: Rules(rest) for step, rest in below.items()}
+
+    def walk(self, spot: Spot) -> Iterator[Finding]:
+        old, new = spot.old, spot.new
+        if isinstance(old or new, Limits):  # Having no limits is having each one absent.
+            old, new = old or type(new)(), new or type(old)()
+        if not self.below or old is None or new is None:
+            yield from (self.own or unordered)(spot)
+            yield from self._unruled(spot)
+            return
+        was, now = _parts(old), _parts(new)
+        for key in sorted(was.keys() | now.keys()) if isinstance(new, dict) else was | now:
+            if was.get(key) != now.get(key):
+                rules = self.below.get("*" if isinstance(new, dict) else key, _NO_RULES)
+                yield from rules.walk(spot.at(key, old=was.get(key), new=now.get(key)))
+
+    def _unruled(self, spot: Spot) -> Iterator[Finding]:
+        """In a part that comes or goes, find the fields that its rule can't know of."""
+        value, side = (spot.old, "old") if spot.new is None else (spot.new, "new")
+        if not self.below or not isinstance(value, Struct):
+            return
+        for field in _fields(type(value)):
+            part, rules = getattr(value, field.name), self.below.get(field.encode_name)
+            if rules is None and part != field.default:
+                yield from unordered(spot.at(field.encode_name, **{side: part}))
+            elif rules and rules.below:
+                yield from rules._unruled(spot.at(field.encode_name, **{side: part}))
+
+
+def unordered(spot: Spot) -> Iterator[Finding]:
+    yield spot.says("widen", goes(spot), "nothing shows that this is as tight as before")
+
+
+def goes(spot: Spot) -> str:
+    return f"goes from {_shown(spot.old)} to {_shown(spot.new)}"
+
+
+def _shown(value: object) -> str:
+    if value is None:
+        return "none"
+    if type(value) is int:
+        return f"{value:,}"
+    return quoted(value if isinstance(value, str) else json.encode(value, order="sorted").decode())
+
+
+def _parts(value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    return {field.encode_name: getattr(value, field.name) for field in _fields(type(value))}
+
+
+_fields: Callable[[type], tuple[FieldInfo, ...]] = cache(fields)
+_NO_RULES = Rules({})
