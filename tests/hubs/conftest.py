@@ -1,0 +1,3 @@
+from support.hub import hub
+
+__all__ = ["hub"]
