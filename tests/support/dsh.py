@@ -20,6 +20,7 @@ from contextlib import ExitStack, chdir
 from functools import cache
 from pathlib import Path
 from threading import Event
+from unittest import mock
 from urllib.request import ProxyHandler, build_opener
 from uuid import uuid4
 
@@ -52,6 +53,16 @@ def call(tool, /, **arguments):
 
 def delegate(tool, script):
     return call(tool, description="A task", prompt=script)
+
+
+def nested(inner):
+    """The same call, made from inside `run_code`."""
+    code = f"return await tools[{json.dumps(inner.tool)}]({json.dumps(inner.arguments)})"
+    return call("run_code", description="A nested call", code=code)
+
+
+def refused(result):
+    return result.is_error and "obagent: " in result.text
 
 
 class Script(str):
@@ -124,7 +135,9 @@ class Dsh:
         if isinstance(plan, str):
             with chdir(self.folder):
                 self.plan = compiled(plan)
-        self.patch = Path(patch(self.plan))
+        # A fixture that outlives one test has no scratch home of its own.
+        with mock.patch.dict(os.environ, HOME=str(self.user_home), XDG_STATE_HOME=""):
+            self.patch = Path(patch(self.plan))
 
     def script(self, *steps):
         script = Script(steps)
@@ -239,6 +252,15 @@ class Dsh:
             raise DshError(answer["error"])
         return answer["value"]
 
+    def add_tool(self, name):
+        """Register a global tool now, as an MCP server that connects late does."""
+        source = """ctx.get('tools').register({
+          name, description: name, parameters: { type: 'object', properties: {} },
+          output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] },
+          execute: async () => `${name} ran`,
+        })"""
+        self.js(source, name=name)
+
     def session(self, preset=None, cwd=None):
         """Open a session. Only web has presets, and sessions in other folders."""
         if self.profile == "headless":
@@ -280,6 +302,12 @@ class Session:
         """Send a script, and wait for the agent and its children. `error` says why it failed."""
         script = self.dsh.script(*steps)
         script.error = (self._headless if self.dsh.profile == "headless" else self._send)(script)
+        return script
+
+    def child(self, tool, *steps):
+        """Have `tool` start a child with these steps. Its script's `parent` is the parent's."""
+        script = self.dsh.script(*steps)
+        script.parent = self.run(delegate(tool, script))
         return script
 
     def _send(self, text):

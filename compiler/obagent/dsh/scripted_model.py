@@ -47,7 +47,10 @@ class Request:
 
     @property
     def system(self) -> str:
-        return _text(self.body.get("system", ""))
+        """The system prompt in force. Some models get a changed one inside the history."""
+        updates = [turn["content"] for turn in self.body["messages"] if turn["role"] == "system"]
+        texts = [_text(content) for content in (self.body.get("system", ""), *updates)]
+        return next((text for text in reversed(texts) if text), "")
 
     @property
     def tools(self) -> list[str]:

@@ -1,0 +1,95 @@
+// `/ob on | off | select | status`. It only judges and reports: selection.mjs reads the outcome
+// from the session's log.
+import { Refusal } from './refusal.mjs'
+import { checkChoice, parseChoice } from './selection.mjs'
+import { EntryAgent, MainAgent } from './subjects.mjs'
+
+/** @import { Context } from './dsh.js' */
+/** @import { Policy } from './policy.mjs' */
+/** @import { Subject } from './subjects.mjs' */
+/** @import { SessionView } from './view.mjs' */
+
+const USAGE = 'on | off | select ID,…|PRESET | status'
+
+/**
+ * @param {Context} ctx
+ * @param {Policy} policy
+ */
+export function addCommand(ctx, policy) {
+  ctx.inject(['commands'], ({ commands }) => {
+    commands.register({
+      name: 'ob',
+      description: 'Choose which agents and gated tools this session may use',
+      input: { hint: USAGE },
+      handler({ agent, rawInput }) {
+        try {
+          return { kind: 'success', text: run(policy.subjectOf(agent), rawInput.trim()) }
+        } catch (error) {
+          if (error instanceof Refusal) return { kind: 'error', text: error.message }
+          throw error
+        }
+      },
+    })
+  })
+}
+
+/**
+ * @param {Subject} subject
+ * @param {string} input
+ */
+function run(subject, input) {
+  const change = parseChoice(input)
+  if (!change && input !== '' && input !== 'status') throw new Refusal(`use /ob ${USAGE}`)
+  if (!(subject instanceof MainAgent)) {
+    const who = subject instanceof EntryAgent ? `\`${subject.id}\`` : "one of DSH's own children"
+    if (change) throw new Refusal(`this session runs as ${who}, whose tools are fixed`)
+    return [`This session runs as ${who}.`, ...aboutPlan(subject)].join('\n')
+  }
+  if (!change) return status(subject)
+  checkChoice(subject.plan, change)
+  const view = subject.viewUnder({ ...subject.choice(), ...change })
+  const problems = view.selected.filter((id) => view.unavailable(id)).map((id) => line(view, id))
+  return [summary(view), ...problems].join('\n')
+}
+
+/** @param {MainAgent} subject */
+function status(subject) {
+  const { view, plan } = subject
+  const presets = Object.entries(plan.session.presets)
+  return [
+    summary(view),
+    ...Object.keys(plan.entries).map((id) => line(view, id)),
+    ...presets.map(([name, ids]) => `Preset ${name}: ${ids.join(', ') || 'nothing'}`),
+    ...aboutPlan(subject),
+  ].join('\n')
+}
+
+/**
+ * The one line that the web interface shows until it is clicked.
+ * @param {SessionView} view
+ */
+function summary({ enabled, active, selected, plan }) {
+  const state = `obagent is ${enabled ? 'on' : 'off'}${plan.session.locked ? ' and locked' : ''}.`
+  const [label, ids] = enabled ? ['Active', active] : ['Selected for when it is on', selected]
+  return `${state} ${label}: ${ids.join(', ') || 'nothing'}.`
+}
+
+/**
+ * @param {SessionView} view
+ * @param {string} id
+ */
+function line(view, id) {
+  const mark = view.selected.includes(id) ? 'x' : view.opened.has(id) ? '+' : ' '
+  const why = view.unavailable(id)
+  const note = why ? `unavailable: ${why}` : view.plan.entries[id].description
+  return `[${mark}] ${id}${note ? ` - ${note}` : ''}`
+}
+
+/** @param {Subject} subject */
+function aboutPlan({ policy, setting: { copy, workspace } }) {
+  const lines = [`Plan ${copy.sha256.slice(0, 12)}${copy.source ? `, from ${copy.source}` : ''}`]
+  if (policy.plans.copyFor(workspace).sha256 !== copy.sha256) {
+    lines.push('Another plan is installed now. It governs this session once DSH has restarted.')
+  }
+  return lines
+}

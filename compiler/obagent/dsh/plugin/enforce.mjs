@@ -1,0 +1,34 @@
+// Joins the plugin's parts. Each one hooks itself into DSH and looks its answers up in the policy.
+import { checkCalls } from './calls.mjs'
+import { addCommand } from './command.mjs'
+import { filterSearches } from './files.mjs'
+import { addGitRead } from './git-read.mjs'
+import { holdToLimits } from './limits.mjs'
+import { holdToModels } from './models.mjs'
+import { offerTools } from './offer.mjs'
+import { Policy } from './policy.mjs'
+import { addPrompts } from './prompt.mjs'
+import { addRoster } from './roster.mjs'
+
+/** @type {((ctx: import('./dsh.js').Context, policy: Policy) => void)[]} */
+const PARTS = [
+  checkCalls,
+  offerTools,
+  addPrompts,
+  holdToModels,
+  holdToLimits,
+  filterSearches,
+  addGitRead,
+  addRoster,
+  addCommand,
+]
+
+/**
+ * @param {import('./dsh.js').Context} ctx
+ * @param {string} state The folder with installed.json.
+ */
+export function enforce(ctx, state) {
+  const policy = new Policy(ctx, state)
+  for (const part of PARTS) part(ctx, policy)
+  return policy
+}

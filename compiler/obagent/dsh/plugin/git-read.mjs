@@ -1,0 +1,122 @@
+// `git_read`: status, diff, log and show for agents that have no shell.
+import { relative, resolve, sep } from 'node:path'
+import { withShadow } from './git-shadow.mjs'
+import { real } from './paths.mjs'
+import { Refusal } from './refusal.mjs'
+import { territoryOf } from './territory.mjs'
+import { textTool } from './tool.mjs'
+
+/** @import { Context } from './dsh.js' */
+/** @import { Git } from './git-shadow.mjs' */
+/** @import { Policy } from './policy.mjs' */
+/** @import { Territory } from './territory.mjs' */
+/**
+ * @typedef {{operation: keyof typeof TAKES, path?: string, staged?: boolean, base?: string,
+ *   head?: string, ref?: string, limit?: number}} Query
+ */
+
+/** The arguments that each operation takes, besides `path`. */
+const TAKES = { status: [], diff: ['staged', 'base', 'head'], log: ['ref', 'limit'], show: ['ref'] }
+const REVISION = /^[A-Za-z0-9][\w./@{}~^:+-]{0,255}$/
+// Git would look into a submodule's files under that submodule's own configuration.
+const NO_SUBMODULES = '--ignore-submodules=dirty'
+const NO_PROGRAMS = ['--no-ext-diff', '--no-textconv', NO_SUBMODULES]
+
+/**
+ * @param {Context} ctx
+ * @param {Policy} policy
+ */
+export function addGitRead(ctx, policy) {
+  const tool = textTool(
+    {
+      name: 'git_read',
+      description: 'Read the git repository of the working directory. It changes nothing.',
+      fields: {
+        operation: { type: 'string', enum: Object.keys(TAKES), description: 'The git command.' },
+        path: { type: 'string', description: 'Only this file or folder, by its relative path.' },
+        staged: { type: 'boolean', description: 'diff: what is staged, not what is unstaged.' },
+        base: { type: 'string', description: 'diff: the revision to compare from.' },
+        head: { type: 'string', description: 'diff: the revision to compare to. Needs base.' },
+        ref: { type: 'string', description: 'log, show: the revision. HEAD by default.' },
+        limit: { type: 'integer', description: 'log: how many commits, 1 to 100. 20 by default.' },
+      },
+      required: ['operation'],
+    },
+    async (/** @type {Query} */ query, { agent, signal }) => {
+      const subject = policy.subjectOf(agent)
+      const [territory, cwd] = [territoryOf(subject), real(subject.cwd)]
+      const { options, revisions } = commandFor(query)
+      const path = query.path === undefined ? undefined : checkedPath(query.path)
+      return withShadow(territory, cwd, signal, async (git, top) => {
+        const inPart = territory.whyNotRead(top) || territory.secretsIn(top).length
+        if (inPart) await checkRevisions(git, revisions, territory, cwd, top)
+        // `./` turns a pathspec's magic off. With a revision and a pathspec, `diff` never takes
+        // its arguments for two files outside the repository.
+        const paths = path || inPart || query.operation === 'diff' ? [`./${path ?? ''}`] : []
+        for (const secret of territory.secretsIn(cwd)) {
+          paths.push(`:(exclude,literal,icase)${relative(cwd, secret).replaceAll(sep, '/')}`)
+        }
+        return (await git(query.operation, ...options, ...revisions, '--', ...paths)) || '(nothing)'
+      })
+    },
+  )
+  ctx.tools.register(tool)
+}
+
+/** @param {Query} query */
+function commandFor(query) {
+  const { operation, staged, base, head, ref = 'HEAD', limit = 20 } = query
+  const takes = ['operation', 'path', ...TAKES[operation]]
+  const stray = Object.keys(query).find((key) => !takes.includes(key))
+  if (stray) throw new Refusal(`git ${operation} takes no \`${stray}\``)
+  if (staged && (base ?? head) !== undefined) throw new Refusal('`staged` takes no `base` or `head`')
+  if (head !== undefined && base === undefined) throw new Refusal('`head` needs `base`')
+  if (limit < 1 || limit > 100) throw new Refusal('`limit` is from 1 to 100')
+
+  const options = {
+    status: ['--short', '--branch', '--untracked-files=all', NO_SUBMODULES],
+    diff: [...NO_PROGRAMS, ...(staged ? ['--cached'] : [])],
+    log: [...NO_PROGRAMS, `--max-count=${limit}`, '--format=%H%x09%aI%x09%an%x09%s'],
+    show: [...NO_PROGRAMS, '--format=fuller', '--decorate=no'],
+  }[operation]
+  const given = { status: [], diff: [base, head], log: [ref], show: [ref] }[operation]
+  const revisions = given.flatMap((revision) => revision?.trim() ?? [])
+  const wrong = revisions.find((revision) => !REVISION.test(revision))
+  if (wrong !== undefined) throw new Refusal(`${JSON.stringify(wrong)} is not a revision`)
+  return { options, revisions }
+}
+
+/** @param {string} given */
+function checkedPath(given) {
+  const path = given.trim().replaceAll('\\', '/')
+  if (!path || path.length > 4096 || /^\/|^[a-z]:|\0|(^|\/)\.\.(\/|$)/i.test(path)) {
+    throw new Refusal('`path` is relative to the working directory, and has no `..`')
+  }
+  return path
+}
+
+/**
+ * Where the agent may read only part of the work tree, a pathspec limits what commits show. It
+ * doesn't limit a tree or a file that is named as a revision.
+ * @param {Git} git
+ * @param {string[]} revisions
+ * @param {Territory} territory
+ * @param {string} cwd
+ * @param {string} top
+ */
+async function checkRevisions(git, revisions, territory, cwd, top) {
+  for (const revision of revisions) {
+    const [commits, ...rest] = revision.split(':')
+    if (rest.length) {
+      const path = rest.join(':')
+      const file = resolve(/^\.\.?\//.test(path) ? cwd : top, path)
+      const tooWide = territory.whyNotRead(file) || territory.secretsIn(file).length
+      if (tooWide || revision.includes('..')) {
+        throw new Refusal(`this agent may read only part of the repository, and not ${revision}`)
+      }
+    }
+    for (const commit of commits.split(/\.{2,3}/).filter(Boolean)) {
+      await git('rev-parse', '--verify', '--end-of-options', `${commit}^{commit}`)
+    }
+  }
+}

@@ -1,0 +1,170 @@
+// Runs git on a stand-in for a repository's `.git`: the same history and index, but no hooks and
+// only harmless settings. Nothing that the repository configures can then start a program.
+import { execFile } from 'node:child_process'
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { cp, mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises'
+import { basename, dirname, join } from 'node:path'
+import { promisify } from 'node:util'
+import { contains, real, under } from './paths.mjs'
+import { Refusal } from './refusal.mjs'
+
+/** @import { Territory } from './territory.mjs' */
+/** @typedef {(...args: string[]) => Promise<string>} Git */
+
+const SECONDS = 10
+const MAX_KIB = 256
+const DATA = /^(HEAD|\w+_HEAD|index|sharedindex\.\w+|objects|refs|packed-refs|reftable|logs|shallow)$/
+/** Settings that git needs to read the data aright. None names a program or a file. */
+const HARMLESS = [
+  'core\\.(repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol)',
+  'extensions\\.(objectformat|refstorage)',
+  'branch\\..*\\.(remote|merge)',
+  'remote\\..*\\.fetch',
+]
+
+/**
+ * @template T
+ * @param {Territory} territory
+ * @param {string} cwd A real path in the work tree.
+ * @param {AbortSignal} signal
+ * @param {(git: Git, top: string) => Promise<T>} use
+ */
+export async function withShadow(territory, cwd, signal, use) {
+  const { top, own, common } = findRepository(territory, cwd)
+  const scratch = join(territory.subject.policy.home, 'obagent', 'scratch')
+  await mkdir(scratch, { recursive: true })
+  const shadow = await mkdtemp(join(scratch, 'git-'))
+  try {
+    const gitDir = own === common ? shadow : join(shadow, 'worktree')
+    await mirror(common, shadow)
+    if (gitDir !== shadow) {
+      await mirror(own, gitDir)
+      await writeFile(join(gitDir, 'commondir'), '..\n')
+    }
+    /** @type {Git} */
+    const run = (...args) => runGit(args, shadow, signal)
+    await writeFile(join(shadow, 'config'), await harmlessSettings(run, join(common, 'config')))
+    /** @type {Git} */
+    const git = (...args) => run('-C', cwd, `--git-dir=${gitDir}`, `--work-tree=${top}`, ...args)
+    await checkObjects(territory, git, common)
+    return await use(git, top)
+  } finally {
+    await rm(shadow, { recursive: true, force: true })
+  }
+}
+
+/**
+ * @param {Territory} territory
+ * @param {string} cwd
+ */
+function findRepository(territory, cwd) {
+  let top = cwd
+  while (!existsSync(join(top, '.git'))) {
+    if (dirname(top) === top) throw new Refusal(`${cwd} is not in a git repository`)
+    top = dirname(top)
+  }
+  const marker = join(top, '.git')
+  const isPointer = statSync(marker).isFile()
+  const own = real(isPointer ? under(top, firstLine(marker).replace(/^gitdir: /, '')) : marker)
+  const isWorktree = basename(dirname(own)) === 'worktrees' && existsSync(join(own, 'commondir'))
+  const common = isWorktree ? dirname(dirname(own)) : own
+
+  // A pointer can name anyone's repository. A worktree's and a submodule's point back.
+  const pointsBack = () =>
+    isWorktree
+      ? real(under(own, firstLine(join(own, 'gitdir')))) === marker
+      : real(under(own, /^\s*worktree = (.*)/m.exec(read(join(own, 'config')))?.[1] ?? '.')) === top
+  if (own !== marker && territory.whyNotRead(common) && !pointsBack()) throw elsewhere()
+  return { top, own, common }
+}
+
+/** @param {string} file */
+const read = (file) => (isFile(file) ? readFileSync(file, 'utf8') : '')
+/** @param {string} file */
+const firstLine = (file) => read(file).split(/\r?\n/)[0]
+/** @param {string} file */
+const isFile = (file) => statSync(file, { throwIfNoEntry: false })?.isFile()
+const elsewhere = () =>
+  new Refusal('this repository keeps its history outside the workspace and `allowlists.paths`')
+
+/**
+ * Link folders and copy files, so that git can't rewrite the real index.
+ * @param {string} from
+ * @param {string} to
+ */
+async function mirror(from, to) {
+  await mkdir(join(to, 'info'), { recursive: true })
+  const names = [...readdirSync(from).filter((name) => DATA.test(name)), join('info', 'exclude')]
+  for (const name of names) {
+    const [source, copy] = [join(from, name), join(to, name)]
+    if (!existsSync(source)) continue
+    // Git compares the index's own time with the files', to catch edits within one tick.
+    if (lstatSync(source).isFile()) await cp(source, copy, { preserveTimestamps: true })
+    else if (statSync(source).isDirectory()) await symlink(source, copy, 'junction')
+  }
+}
+
+/**
+ * @param {Git} git
+ * @param {string} file
+ */
+async function harmlessSettings(git, file) {
+  const listed = isFile(file) ? await git('config', '--file', file, '--list', '--null') : ''
+  const harmless = new RegExp(`^(${HARMLESS.join('|')})$`)
+  const quote = (/** @type {string} */ text) => `"${text.replace(/["\\]/g, '\\$&')}"`
+  const settings = listed.split('\0').flatMap((setting) => {
+    const [key, value = 'true'] = setting.split('\n')
+    if (!harmless.test(key)) return []
+    const [, section, subsection, name] = /^(\w+)\.(?:(.*)\.)?(\w+)$/.exec(key) ?? []
+    return `[${section}${subsection ? ` ${quote(subsection)}` : ''}]\n${name} = ${quote(value)}\n`
+  })
+  return `${settings.join('')}[core]\nquotePath = false\n`
+}
+
+/**
+ * A repository can borrow the objects of others, by a link or as "alternates".
+ * @param {Territory} territory
+ * @param {Git} git
+ * @param {string} common
+ */
+async function checkObjects(territory, git, common) {
+  const objects = real(join(common, 'objects'))
+  const borrows = territory.confined && existsSync(join(objects, 'info', 'alternates'))
+  const lines = borrows ? await git('count-objects', '--verbose') : ''
+  const alternates = [...lines.matchAll(/^alternate: (.*)/gm)].map(([, folder]) => folder)
+  const isOpen = (/** @type {string} */ folder) =>
+    contains(common, folder) || !territory.whyNotRead(folder)
+  if (![objects, ...alternates].every(isOpen)) throw elsewhere()
+}
+
+/**
+ * @param {string[]} args
+ * @param {string} cwd Not the work tree, where a `git` of its own could be found first.
+ * @param {AbortSignal} signal
+ */
+async function runGit(args, cwd, signal) {
+  const env = {
+    PATH: process.env.PATH,
+    LC_ALL: 'C',
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_ATTR_NOSYSTEM: '1',
+    GIT_CEILING_DIRECTORIES: dirname(cwd),
+    GIT_ALLOW_PROTOCOL: '',
+  }
+  const options = { cwd, env, signal, timeout: SECONDS * 1000, maxBuffer: MAX_KIB * 1024 }
+  try {
+    const flags = ['--no-pager', '--no-optional-locks']
+    return (await promisify(execFile)('git', [...flags, ...args], options)).stdout
+  } catch (caught) {
+    const error = /** @type {{code: unknown, killed: boolean, stderr: string}} */ (caught)
+    if (signal.aborted) throw error
+    if (error.code === 'ENOENT') throw new Refusal('git is not installed on this host')
+    const narrow = 'Ask for less: one `path`, or a lower `limit`'
+    if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') {
+      throw new Refusal(`git printed more than ${MAX_KIB} KiB. ${narrow}`)
+    }
+    if (error.killed) throw new Refusal(`git took more than ${SECONDS} seconds. ${narrow}`)
+    throw new Refusal(`git failed: ${error.stderr.trim()}`)
+  }
+}

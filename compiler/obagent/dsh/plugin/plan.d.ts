@@ -1,0 +1,73 @@
+// The parts of a plan that the plugin reads. obagent/plan/model.py describes them all.
+
+export type Audience = 'all' | 'main' | 'children'
+export type Mode = 'one-shot' | 'continuable'
+export type Verdict = 'allow' | 'ask' | 'deny'
+export type Variables = Record<string, string | undefined>
+
+export interface Text {
+  lines: string[]
+  variables?: Record<string, string>
+}
+
+export interface Gate {
+  action: 'select' | 'ask' | 'deny'
+  appliesTo: Audience
+  tools: string[]
+  except?: string[]
+  message?: string
+}
+
+export interface Model {
+  provider: string
+  model: string
+  reasoningEffort?: string
+}
+
+export interface Limits {
+  maxTurns?: number
+  timeoutSeconds?: number
+  maxTokens?: number
+  maxOutputBytes?: number
+}
+
+export interface Child {
+  persona: Text
+  modes: Partial<Record<Mode, string | null>>
+  context: 'fresh' | 'fork'
+  model?: Model
+  tools: string[]
+  requires?: string[]
+  replies?: boolean
+  limits?: Limits
+}
+
+export interface Entry {
+  kind: 'subagent' | 'native' | 'role'
+  name: string
+  description?: string
+  selected: boolean
+  when?: Text
+  opens: string[]
+  alsoSelects?: string[]
+  child?: Child
+  digest: string
+}
+
+export interface Plan {
+  format: string
+  session: {
+    enabled: boolean
+    locked: boolean
+    childReplyToParent: boolean
+    presets: Record<string, string[]>
+  }
+  segments: Record<string, { appliesTo: Audience; text: Text }>
+  prompts: Record<'idle' | 'roster' | 'parallel' | 'followUp' | 'reply', Text>
+  deny: Record<string, Gate>
+  bindings: Record<string, string[]>
+  allowlists: { models: string[]; paths: string[] }
+  entries: Record<string, Entry>
+  hostChildren: { startedBy: string[]; tools: string[] }
+  authoring: { guide: Text }
+}

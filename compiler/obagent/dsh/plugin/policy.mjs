@@ -1,0 +1,97 @@
+// Puts each agent that DSH creates or resumes under a plan. An agent that it refuses never runs.
+import { checkResumable, originOf } from './child-id.mjs'
+import { real } from './paths.mjs'
+import { Plans } from './plans.mjs'
+import { Refusal } from './refusal.mjs'
+import { Launch, trackChoices } from './selection.mjs'
+import { EntryAgent, HostChild, MainAgent } from './subjects.mjs'
+
+/** @import { Agent, Context } from './dsh.js' */
+/** @import { Subject } from './subjects.mjs' */
+
+export class Policy {
+  /** @type {WeakMap<Agent, Subject>} */
+  #subjects = new WeakMap()
+  /** @type {((subject: Subject) => void)[]} */
+  #listeners = []
+  /** @type {Map<string, string>} Why a child stopped early, by its id, until its parent is told. */
+  stopReasons = new Map()
+
+  /**
+   * @param {Context} ctx
+   * @param {string} state The folder with installed.json.
+   */
+  constructor(ctx, state) {
+    this.ctx = ctx
+    this.home = real(String(ctx.get('dshHomePath')?.()))
+    this.plans = new Plans(state)
+    this.launch = new Launch(ctx)
+    this.#checkStart()
+    this.choiceOf = trackChoices(ctx)
+    ctx.on('agent/created', ({ agent, source }) => {
+      const subject = this.#admit(agent, source === 'resume')
+      for (const listener of this.#listeners) listener(subject)
+      this.#subjects.set(agent, subject)
+    })
+  }
+
+  /**
+   * Run `listener` before each agent's first request. It may throw to refuse the agent.
+   * @param {(subject: Subject) => void} listener
+   */
+  onAgent(listener) {
+    this.#listeners.push(listener)
+  }
+
+  /** @param {Agent | undefined} agent */
+  subjectOf(agent) {
+    const subject = agent && this.#subjects.get(agent)
+    if (!subject) throw new Refusal('only an agent that runs under the plan may do this')
+    return subject
+  }
+
+  /** @param {import('./plans.mjs').Copy} copy */
+  #load(copy) {
+    const plan = this.plans.load(copy)
+    this.launch.check(plan)
+    return plan
+  }
+
+  /** Sessions may start in any folder, so stop DSH now only if none of them could run. */
+  #checkStart() {
+    const failures = []
+    for (const copy of [this.plans.copyFor(real(process.cwd())), ...this.plans.copies()]) {
+      try {
+        return void this.#load(copy)
+      } catch (error) {
+        failures.push(error)
+      }
+    }
+    throw failures[0]
+  }
+
+  /**
+   * @param {Agent} agent
+   * @param {boolean} resumed
+   * @returns {Subject}
+   */
+  #admit(agent, resumed) {
+    const { cwd = process.cwd(), origin, parentSession = '' } = agent.session.header
+    const parent = origin === 'subagent' && this.ctx.get('agents')?.get(parentSession)
+    const setting = parent ? this.subjectOf(parent).setting : this.#settingIn(real(cwd))
+    if (origin !== 'subagent') {
+      const id = this.launch.agent
+      return id ? new EntryAgent(this, agent, setting, id, null) : new MainAgent(this, agent, setting)
+    }
+    const from = originOf(agent.id)
+    if (!from) return new HostChild(this, agent, setting)
+    if (resumed) checkResumable(setting.plan, from)
+    return new EntryAgent(this, agent, setting, from.id, from.mode)
+  }
+
+  /** @param {string} workspace */
+  #settingIn(workspace) {
+    const copy = this.plans.copyFor(workspace)
+    return { workspace, copy, plan: this.#load(copy) }
+  }
+}

@@ -1,0 +1,113 @@
+// What people chose: in the environment that DSH started with, and with `/ob` in each session.
+import { Refusal } from './refusal.mjs'
+import { childOf, entryOf, expand, LOCKED, MAIN } from './view.mjs'
+
+/** @import { Context, Session, SessionEvent } from './dsh.js' */
+/** @import { Plan } from './plan.js' */
+/** @typedef {{enabled?: boolean, names?: string[]}} Choice What is absent was left as it was. */
+/** @typedef {{choice: Choice, running: Record<string, Choice>}} Fold */
+
+const KEY = 'obagentChoice'
+const NOTHING = '-'
+
+/** @param {string} list Names between commas or spaces. */
+function namesIn(list) {
+  const names = list.split(/[\s,，]+/).filter(Boolean)
+  return names.length ? names.filter((name) => name !== NOTHING) : undefined
+}
+
+/**
+ * Read what follows `/ob`. Sessions' logs hold these words, so their meaning must stay.
+ * @param {string} input
+ * @returns {Choice | undefined} Nothing, unless it changes the switch or the selection.
+ */
+export function parseChoice(input) {
+  const [verb, ...rest] = input.trim().split(/\s+/)
+  if (verb === 'on' || verb === 'off') return rest.length ? undefined : { enabled: verb === 'on' }
+  const names = verb === 'select' ? namesIn(rest.join(' ')) : undefined
+  return names && { enabled: true, names }
+}
+
+/**
+ * @param {Plan} plan
+ * @param {Choice} choice
+ */
+export function checkChoice(plan, { names = [] }) {
+  if (plan.session.locked) throw new Refusal(LOCKED)
+  for (const id of expand(plan, names)) entryOf(plan, id)
+}
+
+/**
+ * Fold the `/ob` commands in each session's own log, so that choices survive a restart. The fold
+ * knows no plan: whichever plan governs the session later judges the names anew.
+ * @param {Context} ctx
+ * @returns {(session: Session) => Choice} The same object, until the choice changes.
+ */
+export function trackChoices(ctx) {
+  ctx.sessionProjections.register({
+    key: KEY,
+    stateVersion: 1,
+    stateSchema: { parse: (/** @type {Fold} */ fold) => fold },
+    init: () => ({ choice: {}, running: {} }),
+    apply: advance,
+  })
+  return (session) => /** @type {Fold} */ (ctx.sessionProjections.stateOf(session, KEY)).choice
+}
+
+/**
+ * DSH logs refused commands too, so one counts only when it has succeeded.
+ * @param {Fold} fold
+ * @param {SessionEvent} event
+ * @returns {Fold}
+ */
+function advance(fold, { type, data }) {
+  if (type === 'command/run' && data.name === 'ob') {
+    const change = parseChoice(data.args ?? '')
+    return change ? { ...fold, running: { ...fold.running, [data.commandId]: change } } : fold
+  }
+  if (type !== 'command/done' || !fold.running[data.commandId]) return fold
+  const { [data.commandId]: change, ...running } = fold.running
+  return { choice: data.kind === 'success' ? { ...fold.choice, ...change } : fold.choice, running }
+}
+
+/** OBAGENT_SELECT and OBAGENT_AGENT. */
+export class Launch {
+  /** @param {Context} ctx */
+  constructor(ctx) {
+    const select = variable(ctx, 'OBAGENT_SELECT')
+    const agent = variable(ctx, 'OBAGENT_AGENT')
+    // `OBAGENT_AGENT=$TYPO` must not run with the main agent's powers.
+    if (agent === '') throw new Refusal(`OBAGENT_AGENT is empty: name an entry, or \`${MAIN}\``)
+    /** @type {Choice} */
+    this.choice = select ? { enabled: true, names: namesIn(select) ?? [] } : {}
+    /** The entry that the root runs as. */
+    this.agent = agent === MAIN ? undefined : agent
+    if (select && this.agent) {
+      throw new Refusal("set OBAGENT_SELECT or OBAGENT_AGENT, not both: an entry can't delegate")
+    }
+  }
+
+  /** @param {Plan} plan */
+  check(plan) {
+    if (!this.agent && !this.choice.names) return
+    try {
+      checkChoice(plan, this.choice)
+      if (this.agent) childOf(plan, this.agent)
+    } catch (error) {
+      const name = this.agent ? 'OBAGENT_AGENT' : 'OBAGENT_SELECT'
+      throw new Refusal(`change or unset ${name}: ${/** @type {Refusal} */ (error).reason}`)
+    }
+  }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {string} name
+ */
+function variable(ctx, name) {
+  const found = ctx.get('launchEnvironment')?.get(name)
+  if (found?.source === 'project-env') {
+    throw new Refusal(`${name} can't come from the workspace's .env, which an agent can write`)
+  }
+  return (found?.value ?? process.env[name])?.trim()
+}

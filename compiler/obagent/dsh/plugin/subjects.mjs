@@ -1,0 +1,143 @@
+// An agent under a plan: the main agent, an entry's agent, or a child that DSH starts itself.
+import { statSync } from 'node:fs'
+import { childOf, expand, lookUp, MAIN, REPLY_TOOL, SessionView } from './view.mjs'
+
+/** @import { Agent } from './dsh.js' */
+/** @import { Child, Mode, Plan, Variables, Verdict } from './plan.js' */
+/** @import { Policy } from './policy.mjs' */
+/** @import { Choice } from './selection.mjs' */
+/**
+ * @typedef {object} Setting What a session shares with its children.
+ * @property {string} workspace The real path of its starting folder.
+ * @property {import('./plans.mjs').Copy} copy
+ * @property {Plan} plan
+ */
+/** @typedef {MainAgent | EntryAgent | HostChild} Subject */
+
+/** @type {Choice} */
+const SWITCHED_OFF = { enabled: false }
+
+class Governed {
+  /** @type {{choice: Choice, view: SessionView} | undefined} */
+  #cache
+  /** @type {Set<string>} What the host has for this agent, hidden or not. */
+  hostTools = new Set()
+  /** @type {Variables} As of the latest request. */
+  variables = {}
+  /** @type {Child | undefined} Its persona, model and limits. */
+  child
+
+  /**
+   * @param {Policy} policy
+   * @param {Agent} agent
+   * @param {Setting} setting
+   */
+  constructor(policy, agent, setting) {
+    const { origin, parentSession } = agent.session.header
+    this.policy = policy
+    this.agent = agent
+    this.setting = setting
+    this.parentId = origin === 'subagent' ? parentSession : undefined
+  }
+
+  get plan() {
+    return this.setting.plan
+  }
+
+  /** Where its relative paths start. Like DSH, it falls back when that folder is gone. */
+  get cwd() {
+    const current = this.policy.ctx.workingDirectory.get(this.agent.session)
+    const exists = statSync(current, { throwIfNoEntry: false })?.isDirectory()
+    return exists ? current : this.setting.workspace
+  }
+
+  choice() {
+    return SWITCHED_OFF
+  }
+
+  get view() {
+    const choice = this.choice()
+    const cache = this.#cache
+    const { plan, hostTools } = this
+    if (cache?.choice === choice && cache.view.plan === plan && cache.view.hostTools === hostTools) {
+      return cache.view
+    }
+    this.#cache = { choice, view: this.viewUnder(choice) }
+    return this.#cache.view
+  }
+
+  /**
+   * A choice may be older than the plan: a lock overrules it, and ids that are gone drop out.
+   * @param {Choice} choice
+   */
+  viewUnder(choice) {
+    const { plan, hostTools } = this
+    if (plan.session.locked) return new SessionView(plan, null, null, hostTools)
+    const { enabled = null, names } = { ...this.policy.launch.choice, ...choice }
+    const ids = names && expand(plan, names).filter((id) => lookUp(plan.entries, id))
+    return new SessionView(plan, ids ?? null, enabled, hostTools)
+  }
+}
+
+export class MainAgent extends Governed {
+  choice() {
+    return this.policy.choiceOf(this.agent.session)
+  }
+
+  /** @param {string} tool */
+  verdict(tool) {
+    return this.view.verdict(tool)
+  }
+
+  prompt() {
+    return this.view.prompt(MAIN, null, this.variables)
+  }
+}
+
+export class EntryAgent extends Governed {
+  /**
+   * @param {Policy} policy
+   * @param {Agent} agent
+   * @param {Setting} setting
+   * @param {string} id
+   * @param {Mode | null} mode None for a root that runs as the entry.
+   */
+  constructor(policy, agent, setting, id, mode) {
+    super(policy, agent, setting)
+    this.id = id
+    this.mode = mode ?? 'one-shot' // A root has nobody to reply to either.
+    this.child = childOf(setting.plan, id)
+  }
+
+  /**
+   * @param {string} tool
+   * @returns {Verdict}
+   */
+  verdict(tool) {
+    const replies = tool === REPLY_TOOL && this.child.replies && this.mode === 'continuable'
+    if (!replies && !this.child.tools.includes(tool)) return 'deny'
+    return this.parentId ? 'allow' : this.view.verdict(tool)
+  }
+
+  prompt() {
+    return this.view.prompt(this.id, this.mode, this.variables)
+  }
+}
+
+export class HostChild extends Governed {
+  /**
+   * @param {string} tool
+   * @returns {Verdict}
+   */
+  verdict(tool) {
+    const { hostChildren, session } = this.plan
+    const replies = tool === REPLY_TOOL && session.childReplyToParent
+    return replies || tool === 'structured_output' || hostChildren.tools.includes(tool)
+      ? 'allow'
+      : 'deny'
+  }
+
+  prompt() {
+    return this.view.hostChildPrompt(this.variables)
+  }
+}
