@@ -1,5 +1,6 @@
 """Writes a compiled plan, or tells whether the one on disk is current."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from obagent.build.pipeline import Compilation
@@ -35,6 +36,8 @@ def save(result: Compilation, plan: Plan, target: Path) -> bool:
         message = f"`{display_name(target)}` is {what}, so no plan is written there"
         help = "remove it, or name another file with `-o`"
         raise BrokenEnvironment(Diagnostic(code="unwritable-file", message=message, help=help))
-    result.vendor()
     data = encode_plan(plan)
-    return not is_current(target, data) and write_atomically(target, data)
+    with ExitStack() as vendored:
+        for vendor in result.vendoring:
+            vendored.enter_context(vendor())
+        return not is_current(target, data) and write_atomically(target, data)

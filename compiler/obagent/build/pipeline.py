@@ -8,6 +8,7 @@ from obagent.build.loader import Loader
 from obagent.build.options import Options, Vendoring
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors, in_reading_order
 from obagent.passes.assemble import assemble
+from obagent.passes.children import Roles
 from obagent.passes.grants import Grants
 from obagent.plan.model import Baseline, Plan
 from obagent.policy.inventory import united
@@ -19,15 +20,12 @@ class Compilation(Struct, frozen=True):
     diagnostics: tuple[Diagnostic, ...]
     plan: Plan | None = None  # Only if no diagnostic is an error.
     # The trace, for saying why: every rule with its line, and what those leave to children.
+    draft: Plan | None = None  # The plan, even if a check fails.
     policy: Policy | None = None
     grants: Grants | None = None
     inputs: frozenset[Path] = frozenset()
-    vendoring: tuple[Vendoring, ...] = ()
-
-    def vendor(self) -> None:
-        """Write what was fetched. Nothing is on disk before this."""
-        for write in self.vendoring:
-            write()
+    vendoring: tuple[Vendoring, ...] = ()  # What was fetched; none of it is on disk yet.
+    baseline_names: frozenset[str] = frozenset()  # For `obagent update`.
 
 
 def compile_policy(path: Path, options: Options | None = None) -> Compilation:
@@ -45,29 +43,31 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     layer = loader.load()
     diagnostics, vendoring = loader.diagnostics, loader.vendoring
     policy = typed_policy(over_defaults(layer), loader.damaged)
-    roles: dict[str, object] = {}
+    roles: Roles = {}
     if any(entry.role for entry in policy.entries.values()):
         from obagent.build.roles import resolve_roles
 
-        resolved, refused, fetched = resolve_roles(policy, path, loader.options)
-        roles |= resolved
+        roles, refused, fetched = resolve_roles(policy, path, loader.options)
         diagnostics += refused
         vendoring += fetched
     baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}
-    plan, grants, found = assemble(policy, united(loader.inventories), roles, baselines)
+    plan, grants, found = assemble(policy, united(loader.named.inventories), roles, baselines)
     diagnostics += found
     if ceilings := [*layer.baselines, *_imposed(loader)]:
         from obagent.passes.ceiling import check_ceiling
 
         diagnostics += (d for each in ceilings for d in check_ceiling(policy, plan, grants, each))
-    diagnostics += _review(policy, plan, grants, sound=not has_errors(diagnostics))
+    sound = not has_errors(diagnostics)
+    diagnostics += _review(policy, plan, grants, sound=sound)
     return Compilation(
-        in_reading_order(diagnostics),
-        None if has_errors(diagnostics) else plan,
-        policy,
-        grants,
-        frozenset(loader.files),
-        (*vendoring,),
+        diagnostics=in_reading_order(diagnostics),
+        plan=None if has_errors(diagnostics) else plan,
+        draft=plan if sound else None,
+        policy=policy,
+        grants=grants,
+        inputs=loader.files,
+        vendoring=(*vendoring,),
+        baseline_names=frozenset().union(*(b.origin.names for b in loader.git_baselines.values())),
     )
 
 

@@ -3,11 +3,9 @@
 from pathlib import Path
 
 from obagent.build.options import Options
-from obagent.build.pipeline import compile_policy
 from obagent.diagnostics import Refusal
 from obagent.plan.codec import MAX_PLAN_BYTES, decode_plan
 from obagent.plan.model import Plan
-from obagent.policy.builtin import FOLDER
 from obagent.source.reader import WORK_TREE, Reader, display_name, read_bytes
 
 
@@ -21,6 +19,8 @@ def plan_of(file: Path, reader: Reader = WORK_TREE) -> Plan:
         data = read_bytes(file, reader, most=MAX_PLAN_BYTES)
         if file.name.endswith("plan.json") or b'"obagent.plan/' in data:
             return decode_plan(data, display_name(file))
+    from obagent.build.pipeline import compile_policy  # A plan needs no compiler.
+
     result = compile_policy(file, Options(reader=reader))
     if result.plan is None:
         raise Refusal(*result.diagnostics)
@@ -29,4 +29,6 @@ def plan_of(file: Path, reader: Reader = WORK_TREE) -> Plan:
 
 def default_plan() -> Plan:
     """The plan of a policy that changes nothing."""
+    from obagent.policy.builtin import FOLDER
+
     return plan_of(FOLDER / "empty.yml")

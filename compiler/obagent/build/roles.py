@@ -1,7 +1,7 @@
 """Finds, fetches and verifies the roles that a policy's entries name."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +34,10 @@ def resolve_roles(
     if resolver.broken:
         raise BrokenEnvironment(*resolver.diagnostics)
 
-    def vendor() -> None:
+    def vendor() -> AbstractContextManager[None]:
         from obagent.hubs.store import vendoring
 
-        with vendoring(path, additions):
-            pass
+        return vendoring(path, additions)
 
     return resolver.roles, resolver.diagnostics, [vendor] if additions else []
 

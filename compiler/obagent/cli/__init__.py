@@ -1,7 +1,9 @@
 """The command line. Each command is a module here, imported only when it runs."""
 
 import gc
+import io
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +12,7 @@ import click
 from obagent import __version__
 from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal
+from obagent.diagnostics.wording import did_you_mean, visible
 
 COMMANDS = (
     "init",
@@ -38,6 +41,15 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(
+                f"there is no command `{visible(args[0])}`; {did_you_mean(args[0], COMMANDS, 'see --help')}"
+            )
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         if os.environ.get("NO_COLOR"):
             ctx.color = False
@@ -63,6 +75,9 @@ def main() -> None:
 def run() -> None:
     # A command is short and makes almost no cycles: collecting them would only cost time.
     gc.disable()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         main()
     finally:

@@ -11,7 +11,7 @@ from obagent.build.plans import plan_path
 from obagent.cli.arguments import FILE, POLICY_FILE, policy_or_default
 from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, has_errors
-from obagent.diagnostics.wording import counted, visible
+from obagent.diagnostics.wording import counted, visible, without_log_commands
 from obagent.plan.codec import encode_plan
 from obagent.plan.model import Plan
 from obagent.plan.names import MAIN, matches
@@ -63,7 +63,7 @@ def command(
     diagnostics = [*dict.fromkeys(diagnostics)]  # Policies that share a baseline share its faults.
     if form == "text":
         report(diagnostics)
-        click.echo("".join(summaries), nl=False)
+        click.echo(without_log_commands("".join(summaries)), nl=False)
     else:
         render = getattr(import_module(f"obagent.diagnostics.{form}"), f"render_{form}")
         click.echo(render(diagnostics), nl=False)

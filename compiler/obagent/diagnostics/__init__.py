@@ -44,6 +44,11 @@ class BrokenEnvironment(Refusal):
     """The input may be fine, but the machine, the network or the usage is not. Status 2."""
 
 
+def refusal(code: str, message: str, at: Position | None, help: str) -> Refusal:
+    """The common case: a refusal for one reason."""
+    return Refusal(Diagnostic(code=code, message=message, at=at, help=help))
+
+
 def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
     return any(found.severity == "error" for found in diagnostics)
 

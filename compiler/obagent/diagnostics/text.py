@@ -6,14 +6,14 @@ from unicodedata import combining, east_asian_width
 from click import style
 
 from obagent.diagnostics import Diagnostic, Position
-from obagent.diagnostics.wording import visible
+from obagent.diagnostics.wording import visible, without_log_commands
 
 _MOST_SHOWN = 160  # Characters of a source line.
 
 
 def render_text(diagnostics: Iterable[Diagnostic]) -> str:
     """Return the diagnostics in colour; `click.echo` strips it where it is not wanted."""
-    return "\n".join(_render(found) for found in diagnostics)
+    return without_log_commands("\n".join(_render(found) for found in diagnostics))
 
 
 def _render(found: Diagnostic) -> str:

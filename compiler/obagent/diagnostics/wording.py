@@ -1,5 +1,6 @@
 """Phrases that many messages share."""
 
+import re
 from collections.abc import Collection, Iterable
 from unicodedata import category
 
@@ -20,6 +21,11 @@ def visible(text: str, keep: str = "") -> str:
         f"<U+{ord(character):04X}>" if _hides(character) and character not in keep else character
         for character in text
     )
+
+
+def without_log_commands(text: str) -> str:
+    """GitHub's runner obeys `::` at the start of any line that is printed, and `##[` anywhere."""
+    return re.sub(r"(?m)^([^\S\n]*:):", r"\1<U+003A>", text).replace("##[", "#<U+0023>[")
 
 
 def _hides(character: str) -> bool:

@@ -1,9 +1,9 @@
 """Chains the passes."""
 
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from obagent.diagnostics import Diagnostic
+from obagent.passes.children import Roles
 from obagent.passes.entries import compile_entries
 from obagent.passes.gates import compile_gates
 from obagent.passes.grants import Grants, check_allowlists
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 def assemble(
-    policy: Policy, inventory: Inventory, roles: Mapping[str, Any], baselines: dict[str, Baseline]
+    policy: Policy, inventory: Inventory, roles: Roles, baselines: dict[str, Baseline]
 ) -> tuple[Plan, Grants, list[Diagnostic]]:
     """Return the plan, which is sound only if no diagnostic is an error."""
     diagnostics: list[Diagnostic] = []

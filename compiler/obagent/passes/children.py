@@ -1,7 +1,7 @@
 """Works out the child that a subagent or role entry starts."""
 
 from collections.abc import Mapping, Set
-from typing import Any
+from typing import TYPE_CHECKING
 
 from obagent.diagnostics import Diagnostic, Related
 from obagent.passes.grants import Grants
@@ -13,11 +13,14 @@ from obagent.plan.record import Names, names
 from obagent.plan.role import Role
 from obagent.policy.model import Policy
 
+if TYPE_CHECKING:
+    from obagent.passes.roles import VerifiedRole
+
+Roles = Mapping[str, "VerifiedRole"]  # By the id of the entry.
+
 
 class Children:
-    def __init__(
-        self, policy: Policy, grants: Grants, prompts: Prompts, roles: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, policy: Policy, grants: Grants, prompts: Prompts, roles: Roles) -> None:
         self.policy = policy
         self.grants = grants
         self.prompts = prompts
@@ -54,7 +57,7 @@ class Children:
             tools, required = self._tools(id), spec.capabilities or ()
         if tools is None:
             return None, None
-        replies = "continuable" in modes and self.grants.may_reply
+        silent = matches(REPLY_TOOL, spec.deny_tools) or (role and "room.message" in role.denied)
         bindings = self.grants.toolbox.bindings
         child = Child(
             persona=persona,
@@ -65,7 +68,7 @@ class Children:
             requires=names(
                 name for name in required if not tools.isdisjoint(bindings.get(name, ()))
             ),
-            replies=replies and not (spec.deny_tools and matches(REPLY_TOOL, spec.deny_tools)),
+            replies="continuable" in modes and self.grants.may_reply and not silent,
             limits=None if limits == Limits() else limits,
         )
         return child, role

@@ -1,10 +1,9 @@
 """Turns each entry of a policy into the plan's."""
 
-from collections.abc import Iterator, Mapping, Set
-from typing import Any
+from collections.abc import Iterator, Set
 
 from obagent.diagnostics import Diagnostic, Related
-from obagent.passes.children import Children
+from obagent.passes.children import Children, Roles
 from obagent.passes.gates import closed_by
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import check_shape, delegation_tools, kind_of
@@ -27,7 +26,7 @@ def compile_entries(
     grants: Grants,
     gates: dict[str, Gate],
     prompts: Prompts,
-    roles: Mapping[str, Any],
+    roles: Roles,
     entry_tools: Set[str],
 ) -> tuple[dict[str, Entry], list[Diagnostic]]:
     compiler = _Entries(policy, grants, gates, prompts, roles, entry_tools)
@@ -44,7 +43,7 @@ class _Entries:
         grants: Grants,
         gates: dict[str, Gate],
         prompts: Prompts,
-        roles: Mapping[str, Any],
+        roles: Roles,
         entry_tools: Set[str],
     ) -> None:
         self.policy = policy

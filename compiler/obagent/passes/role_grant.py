@@ -1,6 +1,6 @@
 """Which of the capabilities that a role asks for a policy grants it, and why not the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -9,7 +9,11 @@ from obagent.diagnostics.wording import listed
 from obagent.hubs.bundle import Bundle
 from obagent.hubs.manifest import NETWORK
 from obagent.passes.grants import Grants
+from obagent.plan.names import matches
 from obagent.plan.record import Names
+from obagent.source.node import Node
+
+SKILL_TOOL = "skill"
 
 
 class RoleGrant:
@@ -35,16 +39,16 @@ class RoleGrant:
             for id, key in self.spec.isolation.rules_out.items()
         } | self.denied
 
+    @property
+    def has_skills(self) -> bool:
+        return not (self.grants.obstacle(SKILL_TOOL) or matches(SKILL_TOOL, self.deny_tools))
+
     def powers(self, capability: str) -> frozenset[str]:
         tools = self.grants.tools_of([capability], self.deny_tools)
         return frozenset({capability}).union(*(self.grants.toolbox.powers[tool] for tool in tools))
 
     def needs_approval(self, capability: str) -> bool:
-        """Say whether the role wants a person to agree first, to it or to a power of its tools."""
-        guarded = {request.id for request in self.spec.capabilities.optional if request.approval}
-        if self.spec.isolation.network == "approval-required":
-            guarded |= NETWORK
-        return capability in self.optional or not guarded.isdisjoint(self.powers(capability))
+        return capability in self.optional or self._guard(capability) is not None
 
     def obstacle(self, capability: str, at: Position) -> Diagnostic | None:
         """Say why a capability can't be granted, even with approval."""
@@ -60,7 +64,61 @@ class RoleGrant:
             )
         return self.grants.refusal(capability, at, self.deny_tools, [self.ceiling])
 
-    def unenforceable(self, at: Position) -> Iterator[Diagnostic]:
+    def refusals(self, at: Position) -> Iterator[Diagnostic]:
+        """Report each thing that the role can't do without, and does not get."""
+        yield from self._unenforceable(at)
+        for name, request in self.required.items():
+            why = Related(f"the role's reason: {request.data['reason']}", request.fields["id"].at)
+            if found := self.obstacle(name, at):
+                yield replace(
+                    found,
+                    message=f"`{self.name}` requires `{name}`, but {found.message}",
+                    related=(why, *found.related),
+                    help=found.help.replace("remove it", "use another role"),
+                )
+            elif self.needs_approval(name) and name not in self.approve:
+                yield Diagnostic(
+                    code="approval-required",
+                    message=f"`{self.name}` requires `{name}`, but only with a person's approval",
+                    at=at,
+                    related=(why, Related("the role asks for approval here", self._guard(name))),
+                    help=f"a child can't ask: to agree in advance, list `{name}` under `approve`",
+                )
+        needed = [skill.name for skill in self.spec.skills if skill.required]
+        obstacle = self.grants.obstacle(SKILL_TOOL)
+        if needed and obstacle and not matches(SKILL_TOOL, self.deny_tools):
+            yield Diagnostic(
+                code="tool-denied",
+                message=f"`{self.name}` requires the skill {listed(needed)}, "
+                f"but `{SKILL_TOOL}` {obstacle.why}",
+                at=at,
+                related=(obstacle.rule,),
+                help=f"put `{SKILL_TOOL}` under `denyTools` to do without, or {obstacle.remedy}",
+            )
+
+    def wrong_approvals(self, items: Iterable[Node]) -> Iterator[Diagnostic]:
+        for item in items:
+            if item.data in self.optional or item.data in self.denied:
+                yield from filter(None, [self.obstacle(item.data, item.at)])
+            elif item.data not in self.required and item.data in self.grants.toolbox.bindings:
+                choice = f"; its optional ones are {listed(self.optional)}" if self.optional else ""
+                yield Diagnostic(
+                    code="capability-not-allowed",
+                    message=f"`{self.name}` does not ask for `{item.data}`",
+                    at=item.at,
+                    help=f"remove it{choice}",
+                )
+
+    def _guard(self, capability: str) -> Position | None:
+        """Find where the role wants approval of a power that this capability's tools have."""
+        for power in sorted(self.powers(capability)):
+            if power in NETWORK and self.spec.isolation.network == "approval-required":
+                return self.written.nearest("isolation", "network").at
+            if power in self.optional and (ask := self.optional[power].find("approval")):
+                return ask.at
+        return None
+
+    def _unenforceable(self, at: Position) -> Iterator[Diagnostic]:
         """Report what the role demands of a host that DSH can't give it."""
         isolation = self.written.fields["isolation"].fields
         demands = [

@@ -1,6 +1,7 @@
 """Renders a template. Jinja parses it; walking the tree here bounds its work and runs no code."""
 
 from collections.abc import Collection, Iterator, Set
+from itertools import islice
 from typing import Any
 
 from jinja2 import TemplateSyntaxError, nodes
@@ -19,7 +20,7 @@ from obagent.passes.expressions import (
 from obagent.passes.template_places import LITERAL_ADVICE, place_of, syntax_error
 from obagent.source.node import Node
 
-MAX_TAGS = 10_000
+MAX_TOKENS = 100_000  # Names, signs and stretches of plain text, in one template.
 _STATEMENTS = (nodes.Template, nodes.Output, nodes.If, nodes.For)
 
 
@@ -130,8 +131,8 @@ def variables_used(text: Node) -> set[str]:
 
 
 def _parse(text: Node) -> nodes.Template:
-    if text.data.count("{{") + text.data.count("{%") > MAX_TAGS:
-        raise Refusal(_too_large(text, f"has more than {MAX_TAGS:,} tags"))
+    if len(text.data) > MAX_TOKENS and any(islice(JINJA.lex(text.data), MAX_TOKENS, None)):
+        raise Refusal(_too_large(text, f"has more than {MAX_TOKENS:,} tokens"))
     try:
         return JINJA.parse(text.data)
     except ValueError:  # Python refuses to read a number of thousands of digits.

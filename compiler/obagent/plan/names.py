@@ -1,6 +1,6 @@
 """Names of tools, agents and models are matched exactly, or by a prefix that ends in `*`."""
 
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Set
 
 MAIN = "main"
 REPLY_TOOL = "send_message"
@@ -15,8 +15,8 @@ def covered(patterns: Collection[str], names: Set[str]) -> set[str]:
     return found
 
 
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    return bool(covered((*patterns,), {name}))
+def matches(name: str, patterns: Collection[str]) -> bool:
+    return bool(patterns and covered(patterns, {name}))
 
 
 def delegation_tool(id: str, mode: str) -> str:

@@ -3,7 +3,7 @@
 Nothing is refused here: passes/ceiling.py then holds the result to each baseline.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from functools import reduce
 
 from msgspec import Struct
@@ -13,6 +13,12 @@ from obagent.policy.builtin import built_in
 from obagent.source.node import KeyPath, Node
 
 POWER_KEYS = frozenset({"permission", "capabilities"})
+_URL_KEYS = frozenset({"catalogUrl", "archiveUrlTemplate", "allowedRedirectHosts"})
+# In an override, any of the first keys takes the place of all of the second.
+_REPLACES: dict[str | int, tuple[Set[str], Set[str]]] = {
+    "entries": (POWER_KEYS, POWER_KEYS),
+    "hubs": ({"path"}, _URL_KEYS),
+}
 
 Choose = Callable[[Node, Node, KeyPath], Node]
 
@@ -52,8 +58,10 @@ def _override(under: Node, over: Node, path: KeyPath = ()) -> Node:
     if not _merges(under, over, path):
         return over
     fields = under.fields
-    if _is_entry(path) and POWER_KEYS & over.fields.keys():
-        fields = {key: node for key, node in fields.items() if key not in POWER_KEYS}
+    if len(path) == 2 and path[0] in _REPLACES:
+        marks, replaced = _REPLACES[path[0]]
+        if marks & over.fields.keys():
+            fields = {key: node for key, node in fields.items() if key not in replaced}
     return over.with_fields(_united(fields, over.fields, path, _override))
 
 
@@ -64,7 +72,7 @@ def _tighter(one: Node, other: Node, path: KeyPath = ()) -> Node:
         return other
     if _merges(one, other, path):
         fields = _united(one.fields, other.fields, path, _tighter)
-        if _is_entry(path) and fields.keys() >= POWER_KEYS:
+        if len(path) == 2 and path[0] == "entries" and fields.keys() >= POWER_KEYS:
             del fields["permission"]
         return other.with_fields(fields)
     if order is None or order.within(other.data, one.data):
@@ -83,10 +91,6 @@ def _united(
 ) -> dict[str, Node]:
     shared = {key: choose(first[key], second[key], (*path, key)) for key in first.keys() & second}
     return first | second | shared
-
-
-def _is_entry(path: KeyPath) -> bool:
-    return len(path) == 2 and path[0] == "entries"
 
 
 def _merges(one: Node, other: Node, path: KeyPath) -> bool:

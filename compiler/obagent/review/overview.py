@@ -8,55 +8,39 @@ from functools import cache
 from click import style
 from msgspec import to_builtins
 
-from obagent.diagnostics.wording import visible
+from obagent.diagnostics.wording import visible, without_log_commands
 from obagent.plan.model import Child
-from obagent.plan.names import MAIN
 from obagent.plan.reach import Reach
-from obagent.plan.record import Names
 from obagent.plan.view import AgentView, SessionView
+from obagent.review.matrix import LEGEND, How, matrix
 from obagent.review.powers import all_powers, heading, powers_of
 
-_MARKS = {"has": "●", "asks": "?", "through": "→", "lacks": "·"}
+_MARKS: dict[How | None, str] = {"has": "●", "asks": "?", "through": "→", None: "·"}
 _COLOURS = {"●": "green", "?": "yellow", "→": "cyan", "·": "bright_black"}
-_LEGEND = {"●": "has it", "?": "asks first", "→": "through a child"}
 _MOST_COLUMNS = 10
 
 
 def render_overview(view: SessionView) -> str:
-    plan, reach = view.plan, Reach(view.plan)
+    plan = view.plan
     powers = all_powers(plan)
     columns, rest = powers[:_MOST_COLUMNS], powers[_MOST_COLUMNS:]
 
-    def cells(marks: dict[str, str]) -> list[str]:
-        more = [", ".join(power for power in rest if power in marks)] if rest else []
-        return [*(marks.get(power, _MARKS["lacks"]) for power in columns), *more]
-
-    @cache
-    def of_child(tools: Names) -> list[str]:
-        return cells(dict.fromkeys(powers_of(plan, tools), _MARKS["has"]))
-
-    started = {child for _, child in reach.delegations(view)}
-    rows = [[MAIN, "on", *cells(_marks_of_main(view, reach, started)), ""]]
-    for id, tools in reach.children.items():
-        child = plan.entries[id].child if id in plan.entries else None
-        on = id in view.active if child else id in started
-        rows.append([id, "on" if on else "off", *of_child(tools), _how(child)])
+    rows = []
+    for row in matrix(view, Reach(plan)):
+        child = plan.entries[row.agent].child if row.agent in plan.entries else None
+        marks = [_MARKS[row.powers.get(power)] for power in columns]
+        also = [", ".join(power for power in rest if power in row.powers)] if rest else []
+        rows.append([row.agent, "on" if row.on else "off", *marks, *also, _how(child)])
     head = ["agent", "", *map(heading, columns), *(["also"] if rest else []), ""]
     used = {cell for row in rows for cell in row}
-    legend = "   ".join(
-        f"{_painted(mark)} {word}" for mark, word in _LEGEND.items() if mark in used
-    )
-    return "\n".join([_state(view), "", *_table(head, rows), "", legend, *_footnotes(view)]) + "\n"
+    legend = [
+        f"{_painted(_MARKS[how])} {word}" for how, word in LEGEND.items() if _MARKS[how] in used
+    ]
+    return _page([_state(view), "", *_table(head, rows), "", "   ".join(legend), *_footnotes(view)])
 
 
-def _marks_of_main(view: SessionView, reach: Reach, started: Iterable[str]) -> dict[str, str]:
-    verdicts = view.verdicts(view.known_tools)
-    sources = {
-        "through": {tool for child in started for tool in reach.children[child]},
-        "asks": {tool for tool in verdicts if verdicts[tool] == "ask"},
-        "has": {tool for tool in verdicts if verdicts[tool] == "allow"},
-    }
-    return {p: _MARKS[how] for how, tools in sources.items() for p in powers_of(view.plan, tools)}
+def _page(lines: list[str]) -> str:
+    return without_log_commands("\n".join(lines) + "\n")
 
 
 def _state(view: SessionView) -> str:
@@ -91,7 +75,8 @@ def _table(head: list[str], rows: list[list[str]]) -> list[str]:
 
 @cache
 def _painted(cell: str) -> str:
-    return style(cell, fg=_COLOURS[cell.strip()]) if cell.strip() in _COLOURS else cell
+    mark = cell.strip()
+    return cell.replace(mark, style(mark, fg=_COLOURS[mark])) if mark in _COLOURS else cell
 
 
 def _footnotes(view: SessionView) -> list[str]:
@@ -124,7 +109,7 @@ def render_agent(view: SessionView, agent: AgentView) -> str:
     lines = [_wrapped(f"{title + ':':9}", items) for title, items in facts.items() if items]
     prompt = textwrap.indent(visible(agent.prompt, keep="\n\t"), "  ") or "  (nothing)"
     title = style(agent.agent, bold=True)
-    return "\n".join([title, *lines, "", style("Added to its prompt:", bold=True), prompt]) + "\n"
+    return _page([title, *lines, "", style("Added to its prompt:", bold=True), prompt])
 
 
 def _wrapped(title: str, items: Iterable[str]) -> str:

@@ -2,7 +2,8 @@
 
 import json
 from functools import cache
-from importlib.resources import files
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import jsonschema_rs
@@ -12,7 +13,8 @@ from obagent.source.node import KeyPath, Node
 
 
 def schema_text(name: str) -> str:
-    return (files("obagent.schemas") / f"{name}.schema.json").read_text("utf-8")
+    folder = import_module("obagent.schemas").__path__[0]
+    return Path(folder, f"{name}.schema.json").read_text("utf-8")
 
 
 @cache

@@ -1,8 +1,8 @@
 """A text file that can say where each of its characters stands."""
 
-import re
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 
 from obagent.diagnostics import Diagnostic, Position, Refusal
 
@@ -15,7 +15,8 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self.text))]
+        lines = self.text.replace("\r\n", " \n").replace("\r", "\n").split("\n")
+        return [0, *accumulate(len(line) + 1 for line in lines[:-1])]
 
     def position(self, start: int, end: int = 0) -> Position:
         """Locate the characters from `start` to `end`, as far as they are on one line."""

@@ -1,0 +1,61 @@
+"""Adds a role's entry to a policy, if the policy then compiles."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from obagent.build.options import Options
+from obagent.build.output import save
+from obagent.build.pipeline import Compilation, compile_policy
+from obagent.build.plans import plan_path
+from obagent.diagnostics import Diagnostic, Refusal
+from obagent.hubs.selector import Selector
+from obagent.policy.model import Policy
+from obagent.source.edit import rewrite
+from obagent.source.reader import WorkTree, display_name, read_bytes
+from obagent.source.text import decode
+from obagent.source.write import write_atomically
+from obagent.source.yaml import parse_yaml
+
+
+class _Draft(WorkTree):
+    """The work tree, as it would be if one file held other bytes."""
+
+    def __init__(self, file: Path, data: bytes) -> None:
+        self.file, self.data = self.resolve(file), data
+
+    def read(self, path: Path, most: int) -> bytes:
+        return self.data if path == self.file else super().read(path, most)
+
+
+def add_role(
+    path: Path, policy: Policy, id: str, role: Selector, when: str | None, approve: Sequence[str]
+) -> Compilation:
+    """Write the policy, the plan and the vendored role; or, if there is an error, nothing."""
+    if other := policy.entries.get(id):
+        held = Selector.parse(other.role or "")
+        if (held.hub, held.name) != (role.hub, role.name):
+            message, help = f"the policy already has an entry `{id}`", "name another with `--id`"
+            at = policy.key_at("entries", id)
+            raise Refusal(Diagnostic(code="name-collision", message=message, at=at, help=help))
+        role = role if role.version else held
+    name, old = display_name(path), read_bytes(path)
+    written = parse_yaml(decode(name, old)).data
+    entries = written.get("entries", {})
+    entry = {**entries.get(id, {}), "role": str(role)}
+    if when is not None:
+        entry["when"] = when
+    if approve:
+        entry["approve"] = [*dict.fromkeys([*entry.get("approve", ()), *approve])]
+    new = rewrite(old, name, written | {"entries": entries | {id: entry}})
+    result = compile_policy(path, Options(reader=_Draft(path, new), fetch=True))
+    if result.plan:
+        if read_bytes(path) != old:
+            message = f"`{name}` was changed while the role was being fetched"
+            raise Refusal(Diagnostic(code="cannot-edit", message=message, help="add it again"))
+        with ExitStack() as undo:
+            write_atomically(path, new)
+            undo.callback(write_atomically, path, old)
+            save(result, result.plan, plan_path(path))
+            undo.pop_all()
+    return result
