@@ -5,17 +5,18 @@ import click
 from msgspec.structs import replace
 
 from obagent.build.plans import plan_of
-from obagent.cli.arguments import POLICY_FILE, policy_or_default
+from obagent.cli.arguments import DEFAULT_POLICY, FILE
 from obagent.diagnostics import BrokenEnvironment, Refusal, Related
 from obagent.plan.model import Plan
-from obagent.review.diff import diff_plans
+from obagent.review.diff import deletion, diff_plans
+from obagent.review.diff_change import quoted
 from obagent.review.diff_json import render_json
 from obagent.review.diff_markdown import render_markdown
 from obagent.review.diff_text import render_changes
 
 
 @click.command("diff")
-@click.argument("files", metavar="OLD NEW | [FILE] --base REV", nargs=-1, type=POLICY_FILE)
+@click.argument("files", metavar="OLD NEW | [FILE] --base REV", nargs=-1, type=FILE)
 @click.option("--base", metavar="REV", help="Compare FILE with itself at this git revision.")
 @click.option("--fail-on", type=click.Choice(["widen"]), help="Exit with 1 if the policy widens.")
 @click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text")
@@ -23,15 +24,24 @@ def command(files: tuple[Path, ...], base: str | None, fail_on: str | None, form
     """Show the change in power between two policies or plans."""
     if len(files) != 2 if base is None else len(files) > 1:
         raise click.UsageError("name two files, or one file and --base REV")
-    file = policy_or_default(files[-1] if files else None)
-    new = plan_of(file)
-    changes = diff_plans(plan_of(files[0]) if base is None else _plan_at(base, file), new)
+    file = files[-1] if files else DEFAULT_POLICY
+    old = _plan_in(files[0]) if base is None else _plan_at(base, file)
+    if old and base and not file.exists():
+        changes = [deletion(old, file.as_posix())]
+    else:
+        changes = diff_plans(old, _plan_in(file))
     if form == "text":
         click.echo(render_changes(changes), nl=False)
     else:
         render = render_json if form == "json" else render_markdown
         click.echo(render(changes).encode(), nl=False)
     sys.exit(1 if any(change.effect == fail_on for change in changes) else 0)
+
+
+def _plan_in(file: Path) -> Plan:
+    if not file.exists():
+        raise click.UsageError(f"there is no file {quoted(str(file))}")
+    return plan_of(file)
 
 
 def _plan_at(revision: str, file: Path) -> Plan | None:

@@ -16,13 +16,14 @@ from obagent.review.diff_change import (
     Excerpt,
     Finding,
     named,
+    quoted,
 )
 from obagent.review.diff_entries import ENTRY_RULES
 from obagent.review.diff_settings import SETTING_RULES
 from obagent.review.diff_tools import NO_PLAN, ToolDiff
 from obagent.review.diff_walk import Rules, Spot
 
-__all__ = ["Change", "diff_plans"]
+__all__ = ["Change", "deletion", "diff_plans"]
 
 RULES = Rules(ENTRY_RULES | SETTING_RULES)
 
@@ -33,6 +34,15 @@ def diff_plans(old: Plan | None, new: Plan) -> list[Change]:
     tools = ToolDiff(old, new)
     changes = [*tools.changes(), *_grouped(RULES.walk(Spot((), old, new, tools)))]
     return sorted(changes, key=lambda change: EFFECTS.index(change.effect))
+
+
+def deletion(old: Plan, file: str) -> Change:
+    """Nothing is known of what will govern in place of a deleted file, so that is a widening."""
+    parts: dict[str, Iterable[str]] = {"gates": old.deny, "checks": old.checks, "baselines": old.baselines}
+    details = (
+        f"{title}: {named(sorted(part), MOST_LISTED)}" for title, part in parts.items() if part
+    )
+    return Change("widen", file, f"{quoted(file)} is deleted, with all its limits", (*details,))
 
 
 def _nothing(like: Plan) -> Plan:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from obagent.plan.order import Order, order_of
 from obagent.plan.record import Text, names
 from obagent.review.diff_change import Effect, Finding, named
-from obagent.review.diff_walk import Rule, Spot, goes
+from obagent.review.diff_walk import Rule, Spot, goes, unordered
 from obagent.review.diff_words import word_diff
 
 
@@ -58,6 +60,8 @@ def prompt(spot: Spot, effect: Effect = "prompt") -> Iterator[Finding]:
         text if isinstance(text, Text) else Text.literal(text or "")
         for text in (spot.old, spot.new)
     )
+    if replace(old, lines=new.lines, variables=new.variables) != new:  # A field with no rule.
+        yield from unordered(spot)
     was, now = old.render(), new.render()
     if was == now == "":
         return
