@@ -6,7 +6,8 @@ from os import PathLike
 
 from platformdirs import user_state_path
 
-from obagent.dsh.state import FORMAT, SHIPPED_PLUGIN, Installed, State, files_in
+from obagent.dsh.rows import loop_row, plugin_row
+from obagent.dsh.state import FORMAT, Installed, State, shipped_plugin
 from obagent.plan.codec import encode_plan, load_plan
 from obagent.plan.model import Plan
 from obagent.source.write import write_atomically
@@ -20,12 +21,11 @@ def patch(plan: Plan | str | PathLike[str]) -> str:
     data = encode_plan(plan if isinstance(plan, Plan) else load_plan(plan))
     # Named by content, so a running DSH never sees its files change. Not a temporary
     # folder: DSH's sandbox lets a shell write there.
-    name = sha256(data + repr(files_in(SHIPPED_PLUGIN)).encode()).hexdigest()[:32]
+    name = sha256(data + repr(shipped_plugin()).encode()).hexdigest()[:32]
     state = State(user_state_path("obagent").resolve() / "patches" / name)
     state.copy_plugin()
-    state.write_index(Installed(FORMAT, state.add_plan(data, None), {}))
-    plugin = {"id": "obagent", "name": "./plugin/index.mjs", "config": {"state": str(state.folder)}}
-    rows = [{"insert": [plugin]}, {"id": "agent-loop", "inject": ["obagentPolicy"]}]
+    state.write_index(Installed(FORMAT, state.add_plan(data), {}))
     file = state.folder / "cordis.patch.yml"
+    rows = [{"insert": [plugin_row(state)]}, loop_row()]
     write_atomically(file, json.dumps(rows, indent=2).encode() + b"\n")
     return str(file)

@@ -1,0 +1,135 @@
+// Runs inside DSH for `obagent host scan` and `verify`. It opens the sessions of a job, starts
+// their children, and reports what each agent was given. Judging that is left to Python.
+import { randomUUID } from 'node:crypto'
+import { readFileSync, writeFileSync } from 'node:fs'
+
+import { Observer } from './observer.mjs'
+
+/**
+ * The job and the report are described in trial.py.
+ * @typedef {{tool: string | null, command: string | null}} Start
+ * @typedef {{cwd: string, commands: string[], children: Start[], delegation: string[]}} Session
+ * @typedef {object} Job
+ * @property {Session[]} sessions
+ * @property {(string | null)[] | null} presets
+ * @property {boolean} tryTools
+ * @property {string[]} efforts
+ */
+
+const AT_ONCE = 4 // DSH runs eight children of one session at most.
+
+export const inject = ['agents', 'llm', 'loader', 'systemPrompt', 'tools']
+
+/**
+ * @param {any} ctx
+ * @param {{job: string, report: string}} config
+ */
+export async function apply(ctx, config) {
+  /** @type {Job} */
+  const job = JSON.parse(readFileSync(config.job, 'utf8'))
+  const dshLlm = await ctx.loader.import('@deepseek-ai/dsh-llm')
+  const observer = new Observer(ctx, dshLlm, job)
+  ctx.provide('obagentProbe', {}) // Only now may the agent loop start.
+  ctx.get('appReady').onReady(async () => {
+    try {
+      writeFileSync(config.report, JSON.stringify(await run(ctx, observer, job)))
+    } catch (error) {
+      console.error(String(error))
+    }
+    ctx.get('appExit')(0)
+  })
+}
+
+/**
+ * @param {any} ctx
+ * @param {Observer} observer
+ * @param {Job} job
+ */
+async function run(ctx, observer, job) {
+  /** @type {{id: string, broken?: unknown}[]} */
+  const all = job.presets ? [] : ((await ctx.get('agentPresets')?.list()) ?? [])
+  const usable = all.filter((preset) => !preset.broken).map((preset) => preset.id)
+  const report = []
+  for (const preset of job.presets ?? (usable.length ? usable : [null])) {
+    for (const session of job.sessions) report.push(await visit(ctx, observer, session, preset))
+  }
+  return report
+}
+
+/**
+ * @param {any} ctx
+ * @param {Observer} observer
+ * @param {Session} session
+ * @param {string | null} wanted
+ */
+async function visit(ctx, observer, session, wanted) {
+  const presets = ctx.get('agentPresets')
+  const preset = presets ? (await presets.resolve(wanted ?? undefined)).id : undefined
+  if (session.commands.length && !ctx.get('commands')) {
+    return { skipped: 'this profile has no `/ob` command' }
+  }
+  const delegation = new Set(session.delegation)
+  /** @type {object[]} */
+  const children = []
+  const main = await observer.watch(
+    async (prompt) => {
+      const route = ctx.get('agentDefaultModel')?.currentSelection()
+      const { agent } = await ctx.agents.create({
+        sessionId: `session-${randomUUID()}`,
+        meta: { cwd: session.cwd, ...(preset && { agentPreset: preset }) },
+        agentOptions: { provider: route?.provider ?? 'scripted', model: route?.model ?? 'scripted' },
+        setup: async (/** @type {any} */ scope) => void (await presets?.mount(scope, preset)),
+      })
+      for (const line of session.commands) await command(ctx, agent, line)
+      await observer.prompt(agent, prompt)
+    },
+    (known) => [...known, ...delegation],
+    async (parent) => {
+      const queue = session.children.entries()
+      const work = async () => {
+        for (const [index, start] of queue) {
+          // One delegation tool stands for all: trying each from each child would be quadratic.
+          children[index] = await observer.watch(
+            (prompt) => startChild(ctx, observer, parent, start, prompt),
+            (known) => [...known.filter((name) => !delegation.has(name)), start.tool ?? []].flat(),
+          )
+        }
+      }
+      await Promise.all(Array.from({ length: AT_ONCE }, work))
+    },
+  )
+  return { preset, main, children, hasChildren: Boolean(ctx.get('subagents')) }
+}
+
+/**
+ * Start a child as a model would, as a person would, or as DSH does by itself.
+ * @param {any} ctx
+ * @param {Observer} observer
+ * @param {any} parent
+ * @param {Start} start
+ * @param {string} prompt
+ */
+async function startChild(ctx, observer, parent, start, prompt) {
+  if (start.tool) return observer.delegate(parent, start.tool, prompt)
+  if (start.command) return command(ctx, parent, `${start.command} ${prompt}`)
+  const child = await ctx.get('subagents').startActivation({
+    provider: 'spawn',
+    label: 'obagent host verify',
+    signal: new AbortController().signal,
+    delivery: 'caller',
+    request: { parent, prompt: [{ type: 'text', text: prompt }] },
+  })
+  await child.result
+  await child.dispose()
+}
+
+/**
+ * @param {any} ctx
+ * @param {any} agent
+ * @param {string} line
+ */
+async function command(ctx, agent, line) {
+  const done = await ctx.get('commands').execute(agent, line, [], new AbortController().signal)
+  if (done?.result.kind === 'success') return
+  throw new Error(done?.result.text ?? `there is no command ${line.split(' ')[0]}`)
+}
