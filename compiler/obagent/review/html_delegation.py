@@ -5,11 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from obagent.plan.names import MAIN
 from obagent.plan.reach import Reach
 from obagent.plan.record import Names
 from obagent.plan.view import SessionView
 from obagent.review.matrix import Row
-from obagent.review.powers import all_powers
+from obagent.review.powers import all_powers, powers_of
 
 # The main agent, in this session or only in another; a person, for a role; or nobody at all.
 Starter = Literal["now", "later", "person", "nobody"]
@@ -23,8 +24,8 @@ class Branch(Struct, frozen=True):
 
 
 def branches(view: SessionView, reach: Reach, rows: Sequence[Row]) -> list[Branch]:
-    """Return what is open now first, and then the most powerful children first."""
-    main, *children = rows
+    """Order them by starter, then by what they add to the main agent, then by power."""
+    children = [row for row in rows if row.agent != MAIN]
     now = {child for _, child in reach.delegations(view)}
     later = {child for _, child in reach.delegations()} - now
     roles = {id for id, entry in view.plan.entries.items() if entry.role}
@@ -34,8 +35,11 @@ def branches(view: SessionView, reach: Reach, rows: Sequence[Row]) -> list[Branc
         "person": roles,
         "nobody": {row.agent for row in children} - now - later - roles,
     }
+    own = {
+        "now": powers_of(view.plan, view.offered),
+        "later": powers_of(view.plan, reach.widest.offered),
+    }
     order = {power: index for index, power in enumerate(all_powers(view.plan))}
-    own = {power for power, how in main.powers.items() if how != "through"}
     found = []
     for starter, ids in starters.items():
         groups: dict[Names, list[str]] = {}
@@ -43,7 +47,9 @@ def branches(view: SessionView, reach: Reach, rows: Sequence[Row]) -> list[Branc
             if row.agent in ids:
                 powers = (*sorted(row.powers, key=order.__getitem__),)
                 groups.setdefault(powers, []).append(row.agent)
-        for powers in sorted(groups, key=len, reverse=True):
-            gained = (p for p in powers if p not in own and starter in ("now", "later"))
-            found.append(Branch(starter, powers, (*gained,), groups[powers]))
+        limbs = []
+        for powers, agents in groups.items():
+            gained = (power for power in powers if starter in own and power not in own[starter])
+            limbs.append(Branch(starter, powers, (*gained,), agents))
+        found += sorted(limbs, key=lambda limb: (-len(limb.gained), -len(limb.powers)))
     return found

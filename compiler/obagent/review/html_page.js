@@ -5,55 +5,56 @@
  * @param {new () => T} type
  * @param {string} selector
  * @param {ParentNode} within
+ * @returns {T[]}
  */
 const all = (type, selector, within = document) =>
-  [...within.querySelectorAll(selector)].filter((found) => found instanceof type);
+  [...within.querySelectorAll(selector)].flatMap((found) => (found instanceof type ? found : []))
 
-const [words] = all(HTMLInputElement, "#words");
-const [onlyOn] = all(HTMLInputElement, "#only-on");
-const [count] = all(HTMLElement, "#count");
-const columns = all(HTMLButtonElement, "#matrix thead button");
-const cards = all(HTMLDetailsElement, "#agents details");
-const agents = all(HTMLTableRowElement, "#matrix tbody tr").map((row, index) => ({
+const [words] = all(HTMLInputElement, '#words')
+const [onlyOn] = all(HTMLInputElement, '#only-on')
+const [count] = all(HTMLElement, '#count')
+const columns = all(HTMLButtonElement, '#matrix thead button')
+const cards = all(HTMLDetailsElement, '#agents details')
+const agents = all(HTMLTableRowElement, '#matrix tbody tr').map((row, index) => ({
   row,
   card: cards[index],
-  text: all(HTMLElement, "summary b, summary .dim, .words code", cards[index])
+  text: all(HTMLElement, 'summary b, summary .dim, .words code', cards[index])
     .map((part) => part.textContent?.toLowerCase())
-    .join(" "),
-}));
-const rewinds = ["#matrix tbody a", "#agents summary"].map((list) => roam(all(HTMLElement, list)));
+    .join(' '),
+}))
+const rewinds = ['#matrix tbody a', '#agents summary'].map((list) => roam(all(HTMLElement, list)))
 
 function filter() {
-  const wanted = words.value.toLowerCase().split(/\s+/);
-  const picked = all(HTMLTableCellElement, "#matrix th:has([aria-pressed=true])");
+  const wanted = words.value.toLowerCase().split(/\s+/)
+  const picked = all(HTMLTableCellElement, '#matrix th:has([aria-pressed=true])')
   for (const { row, card, text } of agents) {
     const matches =
       wanted.every((word) => text.includes(word)) &&
       picked.every(({ cellIndex }) => row.cells[cellIndex].firstElementChild) &&
-      (!onlyOn.checked || row.querySelector(".on"));
-    row.hidden = card.hidden = !matches;
+      (!onlyOn.checked || row.querySelector('.on'))
+    row.hidden = card.hidden = !matches
   }
-  const shown = agents.filter(({ row }) => !row.hidden);
-  count.textContent = shown.length < agents.length ? `${shown.length} of ${agents.length}` : "";
-  for (const note of all(HTMLElement, ".none")) note.hidden = shown.length > 0;
-  for (const rewind of rewinds) rewind();
+  const shown = agents.filter(({ row }) => !row.hidden)
+  count.textContent = `${shown.length} of ${agents.length}`
+  for (const note of all(HTMLElement, '.none')) note.hidden = shown.length > 0
+  for (const rewind of rewinds) rewind()
 }
 
 function clearFilters() {
-  words.value = "";
-  onlyOn.checked = false;
-  for (const column of columns) column.ariaPressed = "false";
-  filter();
+  words.value = ''
+  onlyOn.checked = false
+  for (const column of columns) column.ariaPressed = 'false'
+  filter()
 }
 
 /** Open the agent that a link names. @param {string} hash */
 function reveal(hash) {
-  const card = document.getElementById(hash.slice(1));
-  if (!(card instanceof HTMLDetailsElement)) return;
-  if (card.hidden) clearFilters();
-  card.open = true;
-  card.scrollIntoView();
-  card.querySelector("summary")?.focus();
+  const card = document.getElementById(hash.slice(1))
+  if (!(card instanceof HTMLDetailsElement)) return
+  if (card.hidden) clearFilters()
+  card.open = true
+  card.scrollIntoView()
+  card.querySelector('summary')?.focus()
 }
 
 /**
@@ -62,45 +63,45 @@ function reveal(hash) {
  * @returns {() => void} Puts the stop on the first item that is shown.
  */
 function roam(items) {
-  const shown = () => items.filter((item) => !item.closest("[hidden]"));
+  const shown = () => items.filter((item) => !item.closest('[hidden]'))
   /** @param {HTMLElement | undefined} stop */
-  const stopAt = (stop) => items.forEach((item) => (item.tabIndex = item === stop ? 0 : -1));
+  const stopAt = (stop) => items.forEach((item) => (item.tabIndex = item === stop ? 0 : -1))
   for (const item of items) {
-    item.addEventListener("focus", () => stopAt(item));
-    item.addEventListener("keydown", (event) => {
-      const list = shown();
-      const at = list.indexOf(item);
-      const to = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: list.length - 1 }[event.key];
-      if (to === undefined) return;
-      event.preventDefault();
-      list[to]?.focus();
-    });
+    item.addEventListener('focus', () => stopAt(item))
+    item.addEventListener('keydown', (event) => {
+      const list = shown()
+      const at = list.indexOf(item)
+      const to = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: list.length - 1 }[event.key]
+      if (to === undefined) return
+      event.preventDefault()
+      list[to]?.focus()
+    })
   }
-  return () => stopAt(shown()[0]);
+  return () => stopAt(shown()[0])
 }
 
-for (const control of all(HTMLElement, "#filters, #hint")) control.hidden = false;
-for (const input of [words, onlyOn]) input.addEventListener("input", filter);
+for (const control of all(HTMLElement, '#filters, #hint')) control.hidden = false
+for (const input of [words, onlyOn]) input.addEventListener('input', filter)
 for (const column of columns) {
-  column.disabled = false;
-  column.addEventListener("click", () => {
-    column.ariaPressed = String(column.ariaPressed !== "true");
-    filter();
-  });
+  column.disabled = false
+  column.addEventListener('click', () => {
+    column.ariaPressed = String(column.ariaPressed !== 'true')
+    filter()
+  })
 }
-addEventListener("keydown", (event) => {
-  if (event.key === "Escape") clearFilters();
-  if (event.key === "/" && event.target !== words) {
-    event.preventDefault();
-    words.focus({ preventScroll: true });
+addEventListener('keydown', (event) => {
+  if (event.key === 'Escape') clearFilters()
+  if (event.key === '/' && event.target !== words) {
+    event.preventDefault()
+    words.focus({ preventScroll: true })
   }
-});
-addEventListener("hashchange", () => reveal(location.hash));
-addEventListener("click", (event) => {
+})
+addEventListener('hashchange', () => reveal(location.hash))
+addEventListener('click', (event) => {
   // Following a link to where one already is changes no hash.
   if (event.target instanceof HTMLAnchorElement && event.target.hash === location.hash) {
-    setTimeout(reveal, 0, location.hash);
+    setTimeout(reveal, 0, location.hash)
   }
-});
-filter();
-reveal(location.hash);
+})
+filter()
+reveal(location.hash)
