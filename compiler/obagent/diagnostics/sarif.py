@@ -3,10 +3,10 @@
 import json
 import os
 from collections.abc import Iterable
+from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from obagent import __version__
 from obagent.diagnostics import Diagnostic, Position, has_errors
 from obagent.diagnostics.repository import repository_path
 from obagent.diagnostics.wording import visible
@@ -32,7 +32,9 @@ def render_sarif(diagnostics: Iterable[Diagnostic]) -> str:
         "toolExecutionNotifications": [*map(_notification, placeless)],
     }
     run = {
-        "tool": {"driver": {"name": "obagent", "version": __version__, "rules": _rules(codes)}},
+        "tool": {
+            "driver": {"name": "obagent", "version": version("obagent"), "rules": _rules(codes)}
+        },
         "invocations": [invocation],
         "originalUriBaseIds": {_ROOT: {"description": {"text": "The top of the repository."}}},
         "columnKind": "unicodeCodePoints",
