@@ -45,9 +45,8 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            ctx.fail(
-                f"there is no command `{visible(args[0])}`; {did_you_mean(args[0], COMMANDS, 'see --help')}"
-            )
+            hint = did_you_mean(args[0], COMMANDS, "see --help")
+            ctx.fail(f"there is no command `{visible(args[0])}`; {hint}")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

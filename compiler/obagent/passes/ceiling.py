@@ -207,9 +207,7 @@ class _Ceiling:
         rule: KeyPath | None = None,
     ) -> Diagnostic:
         bound = _place(self.base, rule or path)
-        owner = (
-            self.layer.stated.source.name if self.base.is_built_in(*rule or path) else bound.file
-        )
+        owner = self.layer.name if self.layer.commit else self.layer.stated.source.name
         return Diagnostic(
             code="exceeds-baseline",
             message=message,

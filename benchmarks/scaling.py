@@ -1,0 +1,165 @@
+"""Times each command on inputs of many shapes, at one size and at ten times that.
+
+    python benchmarks/scaling.py [--runs N] [WORD ...]
+
+A WORD picks the cases whose names hold it. Each figure is the median CPU time of the process.
+"""
+
+import argparse
+import json
+import random
+import shlex
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from workload import generate, measure, write_obagent
+
+OBAGENT = str(Path(sys.executable).with_name("obagent"))
+Shape = Callable[[Path, int], None]
+
+
+def save(path: Path, **sections: Any) -> None:
+    data = {"version": 1, "defaultsRevision": 5, **sections}
+    path.write_text(json.dumps(data, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def entries(count: int, **keys: Any) -> dict[str, Any]:
+    return {f"agent_{n}": {"when": "Call it.", "persona": f"Do {n}.", **keys} for n in range(count)}
+
+
+def plain(folder: Path, size: int) -> None:
+    write_obagent(generate(size, seed=7), folder)
+
+
+def chinese(folder: Path, size: int) -> None:
+    letters = [chr(code) for code in range(0x4E00, 0x5600)]
+    rng, agents = random.Random(1), entries(size)
+    for agent in agents.values():
+        lines = ("".join(rng.choices(letters, k=40)) + "。" for _ in range(15))
+        agent["persona"] = "你在{{ team }}团队工作。\n" + "\n".join(lines)
+    save(folder / "policy.yml", vars={"team": "支付"}, entries=agents)
+
+
+def loops(folder: Path, size: int) -> None:
+    persona = "{% for r in rules %}{{ loop.index }}. {{ r | capitalize }}\n{% endfor %}"
+    rules = [f"keep rule {n}" for n in range(20)]
+    save(folder / "policy.yml", vars={"rules": rules}, entries=entries(size, persona=persona))
+
+
+def layers(folder: Path, size: int) -> None:
+    for depth in range(5):
+        agents = entries(size, limits={"maxTurns": 50 - depth})
+        extends = [f"{depth - 1}.yml"] if depth else []
+        save(folder / f"{depth}.yml", extends=extends, entries=agents)
+    save(folder / "policy.yml", extends=["4.yml"])
+
+
+def mcp(folder: Path, size: int) -> None:
+    """A server of ten tools for each gate, bound to a capability that one entry asks for."""
+    servers = {f"s{s}.use": [f"mcp__s{s}__t{t}" for t in range(10)] for s in range(size // 10)}
+    gates = {
+        f"g{s}": {"action": "ask", "tools": [f"mcp__s{s}__*"], "appliesTo": "main"}
+        for s in range(len(servers))
+    }
+    agents = entries(len(servers))
+    for agent, capability in zip(agents.values(), servers, strict=True):
+        agent["capabilities"] = ["filesystem.read", capability]
+    tools = [tool for server in servers.values() for tool in server]
+    host = {"tools": tools}
+    save(folder / "policy.yml", host=host, capabilities=servers, gates=gates, entries=agents)
+
+
+def errors(folder: Path, size: int) -> None:
+    slips = [{"denyTool": []}, {"capabilities": ["web.serch"]}, {"persona": "{{ tema }}"}]
+    agents = entries(size)
+    for number, id in enumerate([*agents]):
+        if number % 4 == 3:
+            agents[f"{id}x"] = {"disabled": True}
+        else:
+            agents[id] |= slips[number % 4]
+    save(folder / "policy.yml", vars={"team": "A"}, entries=agents)
+
+
+def many(folder: Path, size: int) -> None:
+    save(folder / "org.yml", entries=entries(20), authoring={"maxEntries": 4})
+    for number in range(size):
+        save(folder / f"p{number}.yml", extends=["org.yml"], entries=entries(30))
+
+
+def stale(folder: Path, size: int) -> None:
+    presets = {f"p{n}": ["code_audit", f"agent_{n}"] for n in range(size // 10)}
+    save(
+        folder / "policy.yml",
+        defaultsRevision=1,
+        entries=entries(size),
+        session={"presets": presets},
+    )
+
+
+def compiled(folder: Path, size: int) -> None:
+    """old.plan.json and policy.plan.json, which differ in every entry."""
+    write_obagent(generate(size, seed=8), folder)
+    measure([OBAGENT, "compile", "-o", "old.plan.json"], folder)
+    plain(folder, size)
+    measure([OBAGENT, "compile"], folder)
+
+
+LOAD = (
+    f"{sys.executable} -c \"import obagent; obagent.load_plan('policy.plan.json').view().agent()\""
+)
+# A name, what to write, the smaller size, and the command.
+CASES: list[tuple[str, Shape, int, str]] = [
+    ("compile: entries", plain, 1_000, "compile"),
+    ("compile: Chinese templates", chinese, 1_000, "compile"),
+    ("compile: templates with a 20-round loop", loops, 100, "compile"),
+    ("compile: entries in each of five layers", layers, 200, "compile"),
+    ("compile: MCP tools, with a gate for every ten", mcp, 200, "compile"),
+    ("compile: errors", errors, 1_000, "compile"),
+    ("compile: policies in one call", many, 3, "compile p*.yml"),
+    ("compile --check", compiled, 1_000, "compile --check"),
+    ("migrate", stale, 1_000, "migrate"),
+    ("show", compiled, 1_000, "show policy.plan.json"),
+    ("show: MCP tools", mcp, 200, "show"),
+    ("show --agent", compiled, 1_000, "show policy.plan.json --agent main"),
+    ("show --format html", compiled, 500, "show policy.plan.json --format html"),
+    ("explain", plain, 1_000, "explain policy.yml filesystem.write"),
+    ("diff: every entry changed", compiled, 1_000, "diff old.plan.json policy.plan.json"),
+    ("host install", compiled, 1_000, "host install policy.plan.json --dsh-home dsh"),
+    ("load_plan and a view", compiled, 1_000, LOAD),
+]
+
+
+def time_case(shape: Shape, size: int, command: str, runs: int) -> tuple[float, float]:
+    usages = []
+    for _ in range(runs):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            shape(folder, size)
+            words = shlex.split(command)
+            argv = words if command == LOAD else [OBAGENT, *words]
+            if "*" in argv[-1]:
+                argv[-1:] = map(str, folder.glob(argv[-1]))
+            usages.append(measure(argv, folder, status_wanted=int(shape is errors)))
+    return median(run.cpu_ms for run in usages), max(run.peak_mb for run in usages)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    print("| Case | Size | Time | At 10× | Growth | Memory at 10× |\n|---|--:|--:|--:|--:|--:|")
+    for name, shape, size, command in CASES:
+        if any(word in name for word in options.words):
+            small, _ = time_case(shape, size, command, options.runs)
+            large, memory = time_case(shape, size * 10, command, options.runs)
+            figures = f"{small:,.0f} ms | {large:,.0f} ms | {large / small:.1f}× | {memory:.0f} MB"
+            print(f"| {name} | {size:,} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
