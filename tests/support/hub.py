@@ -241,6 +241,14 @@ def answer(status, **headers):
     return lambda request: request.reply(b"", status, headers)
 
 
+def on_disk(folder="."):
+    """Return all that is under a folder, to show that a command left it as it was."""
+    return {
+        path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes()
+        for path in Path(folder).rglob("*")
+    }
+
+
 @pytest.fixture
 def hub(tmp_path_factory, monkeypatch):
     served = Hub(tmp_path_factory.mktemp("hub"))

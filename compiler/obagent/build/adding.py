@@ -8,7 +8,7 @@ from obagent.build.options import Options
 from obagent.build.output import save
 from obagent.build.pipeline import Compilation, compile_policy
 from obagent.build.plans import plan_path
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import refusal
 from obagent.hubs.selector import Selector
 from obagent.policy.model import Policy
 from obagent.source.edit import rewrite
@@ -37,7 +37,7 @@ def add_role(
         if (held.hub, held.name) != (role.hub, role.name):
             message, help = f"the policy already has an entry `{id}`", "name another with `--id`"
             at = policy.key_at("entries", id)
-            raise Refusal(Diagnostic(code="name-collision", message=message, at=at, help=help))
+            raise refusal("name-collision", message, at, help)
         role = role if role.version else held
     name, old = display_name(path), read_bytes(path)
     written = parse_yaml(decode(name, old)).data
@@ -52,7 +52,7 @@ def add_role(
     if result.plan:
         if read_bytes(path) != old:
             message = f"`{name}` was changed while the role was being fetched"
-            raise Refusal(Diagnostic(code="cannot-edit", message=message, help="add it again"))
+            raise refusal("cannot-edit", message, None, "add it again")
         with ExitStack() as undo:
             write_atomically(path, new)
             undo.callback(write_atomically, path, old)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from obagent.build.pipeline import compile_policy
 from obagent.build.roles import hub_settings, unknown_hub, unknown_role, unknown_version
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import Diagnostic, Refusal, refusal
 from obagent.diagnostics.wording import listed
 from obagent.hubs.bundle import Bundle
 from obagent.hubs.cache import browse_catalog
@@ -92,8 +92,8 @@ class Hubs:
         for _, folder in sorted(role_folders(hub.path, WORK_TREE).items()):
             try:
                 results.append(_listing(hub, read_role(folder, WORK_TREE)))
-            except Refusal as refusal:
-                results.append(refusal)
+            except Refusal as refused:
+                results.append(refused)
         return results
 
     def _in_hub(self, hub: HubSettings, wanted: Selector) -> Listing:
@@ -124,7 +124,7 @@ class Hubs:
         if len(found) > 1:
             help = f"write {listed((f'{each.hub.name}/{wanted.name}' for each in found), 'or')}"
             message = f"several hubs have a role named `{wanted.name}`"
-            raise Refusal(Diagnostic(code="ambiguous-role", message=message, help=help))
+            raise refusal("ambiguous-role", message, None, help)
         return found[0]
 
     def _is_publisher(self, name: str) -> bool:

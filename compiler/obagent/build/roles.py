@@ -77,7 +77,7 @@ def unknown_version(role: Selector, version: str) -> Diagnostic:
     return Diagnostic(
         code="unknown-version",
         message=f"the hub `{role.hub}` has `{role.name}` at {version}, not {role.version}",
-        help=f"write `@{version}`; a hub lists one version, so another can only come from git",
+        help=f"write `@{version}`; a hub offers one version of a role at a time",
     )
 
 
@@ -166,7 +166,7 @@ class _Resolver:
         if copy is None:
             message = f"`{role}` is not vendored yet, and this run does not fetch"
             help = "run `obagent compile` with the network, and commit `.obagent/`"
-            return self.report(id, Diagnostic(code="role-not-locked", message=message, help=help))
+            return self.report(id, Diagnostic(code="not-vendored", message=message, help=help))
         bundle, metadata = copy.bundle, copy.bundle.metadata
         if role.version not in ("", metadata.version):
             return self.report(id, unknown_version(role, metadata.version))

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from io import BytesIO
 
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import Refusal, refusal
 from obagent.hubs.bundle import Bundle
 from obagent.hubs.canonical import canonical_json, collation_key
 from obagent.hubs.files import LOCK, Files, check_entry, unsafe
@@ -91,4 +91,4 @@ def _decompressed(archive: bytes, where: str) -> bytes:
 def _invalid(where: str, problem: str, code: str = "invalid-archive") -> Refusal:
     message = f"the archive of `{where}` is refused: {problem}"
     help = "check the hub's `archiveUrlTemplate`, or tell the hub's owner"
-    return Refusal(Diagnostic(code=code, message=message, help=help))
+    return refusal(code, message, None, help)

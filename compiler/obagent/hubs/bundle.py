@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.diagnostics import Diagnostic, Position, Refusal, refusal
 from obagent.hubs.canonical import WHITESPACE, depth_first_key, digest_of
 from obagent.hubs.files import LOCK, MANIFEST, Files, hashed_files
 from obagent.hubs.manifest import Manifest, Metadata, invalid, read_document, read_manifest, repeats
@@ -84,7 +84,7 @@ def load_locked_bundle(files: Files, where: str) -> Bundle:
 def missing(where: str, path: str, named_by: Node | None = None) -> Refusal:
     at = named_by.at if named_by else Position(where)
     message = f"the role has no file `{path}`"
-    return Refusal(Diagnostic(code="invalid-role", message=message, at=at, help="add the file"))
+    return refusal("invalid-role", message, at, "add the file")
 
 
 def read_lock(files: Files) -> Any:
@@ -125,7 +125,7 @@ def _lock_mismatch(files: Files, claimed: Any, where: str) -> Refusal:
         message = f"`{path}` was {how} after the role was locked"
     help = f"restore the file; in a role of your own, delete `{LOCK}`"
     at = Position(f"{where}/{path}")
-    return Refusal(Diagnostic(code="digest-mismatch", message=message, at=at, help=help))
+    return refusal("digest-mismatch", message, at, help)
 
 
 def _skill_description(page: Source, data: bytes, name: str) -> str:

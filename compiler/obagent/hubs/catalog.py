@@ -6,7 +6,7 @@ from typing import Any
 import jsonschema_rs
 import msgspec
 
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import Refusal, refusal
 from obagent.diagnostics.wording import listed
 from obagent.hubs.bundle import Bundle
 from obagent.hubs.files import is_plain_path
@@ -70,7 +70,7 @@ def match_row(bundle: Bundle, row: Row, where: str) -> None:
     if keys := [key for key in promised if actual[key] != promised[key]]:
         message = f"`{where}` differs from its row in the catalog, in {listed(keys)}"
         help = "the hub may be in the middle of a release: try again, then tell its owner"
-        raise Refusal(Diagnostic(code="digest-mismatch", message=message, help=help))
+        raise refusal("digest-mismatch", message, None, help)
 
 
 def _row_problems(row: dict[str, Any], earlier: Catalog) -> Iterator[str]:
@@ -99,4 +99,4 @@ def _broken_rule(path: Sequence[str | int], message: str) -> str:
 def _invalid(hub: str, problem: str) -> Refusal:
     message = f"the catalog of `{hub}` is refused: {problem}"
     help = "check the hub's `catalogUrl`, or tell the hub's owner"
-    return Refusal(Diagnostic(code="invalid-catalog", message=message, help=help))
+    return refusal("invalid-catalog", message, None, help)

@@ -11,7 +11,7 @@ import urllib3
 from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, ProxyError
 
 from obagent import __version__
-from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal
+from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, refusal
 from obagent.hubs.settings import HubSettings
 from obagent.hubs.urls import redirect_problem, url_problem
 
@@ -35,7 +35,7 @@ class Download:
         if problem := url_problem(self.url):
             message = f"a URL of the hub `{self.hub.name}` {problem}"
             help = "write it as https://host/path"
-            raise Refusal(Diagnostic(code="invalid-value", message=message, help=help))
+            raise refusal("invalid-value", message, None, help)
         deadline = time.monotonic() + self.seconds
         result: Future[bytes] = Future()
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.diagnostics import Position, Refusal, refusal
 from obagent.hubs.canonical import WHITESPACE
 from obagent.source.reader import Reader, display_name, read_bytes
 from obagent.source.text import decode
@@ -105,13 +105,13 @@ def unsafe(
     # No excerpt: the line may hold a credential.
     at = Position(f"{where}/{path[:200]}", line)
     message = f"the role's `{path[:200]}` {problem}"
-    return Refusal(Diagnostic(code="unsafe-bundle", message=message, at=at, help=help))
+    return refusal("unsafe-bundle", message, at, help)
 
 
 def _check_limit(where: str, used: int, most: int, what: str) -> None:
     if used > most:
         message = f"`{where}` has more than {most:,} {what}"
-        raise Refusal(Diagnostic(code="limit-exceeded", message=message, help="make it smaller"))
+        raise refusal("limit-exceeded", message, None, "make it smaller")
 
 
 def _check_spellings(paths: Iterable[str], where: str) -> None:

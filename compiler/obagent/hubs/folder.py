@@ -4,7 +4,7 @@ from codecs import BOM_UTF8
 from hashlib import sha256
 from pathlib import Path
 
-from obagent.diagnostics import Diagnostic, Refusal, Related
+from obagent.diagnostics import Diagnostic, Refusal, Related, refusal
 from obagent.hubs.bundle import Bundle, load_bundle, locked_hashes, read_lock
 from obagent.hubs.files import MANIFEST, is_text, read_folder
 from obagent.hubs.manifest import invalid
@@ -31,7 +31,7 @@ def role_folders(hub: Path, reader: Reader) -> dict[str, Path]:
         message = f"the hub's folder `{display_name(hub)}` can't be read: "
         message += str(error.strerror).lower()
         help = "check `path`; it is relative to the file that holds it"
-        raise Refusal(Diagnostic(code="unreadable-file", message=message, help=help)) from None
+        raise refusal("unreadable-file", message, None, help) from None
     return found
 
 

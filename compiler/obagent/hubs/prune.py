@@ -1,14 +1,18 @@
 """Removes the pins that no policy needs, and the bundles that only they named."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from obagent.hubs.store import GIT_FILES, locked, sweep
-from obagent.hubs.vendor import Shelf, vendor_root
+from obagent.hubs.store import GIT_FILES, sweep
+from obagent.hubs.vendor import Shelf, refuse_links, vendor_root
 from obagent.source.reader import WORK_TREE
 
 # By a role's hub and name: each policy that names it, with the `@version`s that it writes.
 Wanted = Mapping[tuple[str, str], Mapping[str, Collection[str]]]
+
+
+def pinning_policies(policy_folder: Path) -> set[str]:
+    return {policy for shelf in _shelves(policy_folder) for policy in shelf.policies}
 
 
 def unused_pins(policy_folder: Path, wanted: Wanted) -> Iterator[tuple[Shelf, str]]:
@@ -23,29 +27,28 @@ def unused_pins(policy_folder: Path, wanted: Wanted) -> Iterator[tuple[Shelf, st
             yield from ((shelf, policy) for policy in shelf.policies if policy not in users)
 
 
-def prune(policy_folder: Path, find_wanted: Callable[[], Wanted]) -> list[tuple[Shelf, str]]:
+def remove_pins(policy_folder: Path, pins: Iterable[tuple[Shelf, str]]) -> None:
+    """The caller holds the lock."""
+    for shelf, policy in pins:
+        shelf.pin_file(policy).unlink()
+    for shelf in _shelves(policy_folder):
+        sweep(shelf)
     root = vendor_root(policy_folder, WORK_TREE)
-    if not root.is_dir():
-        return []
-    with locked(root):  # The policies are read under the lock, after any compile that holds it.
-        unused = [*unused_pins(policy_folder, find_wanted())]
-        for shelf, policy in unused:
-            shelf.pin_file(policy).unlink()
-        for shelf in _shelves(policy_folder):
-            sweep(shelf)
-        for name in () if _folders(root) else GIT_FILES:
+    if not _folders(root):
+        for name in GIT_FILES:
             (root / name).unlink(missing_ok=True)
-    return unused
 
 
 def _shelves(policy_folder: Path) -> list[Shelf]:
     root = vendor_root(policy_folder, WORK_TREE)
+    refuse_links(root, WORK_TREE)
     return [
         Shelf(policy_folder, hub, name, WORK_TREE)
-        for hub in (_folders(root) if root.is_dir() else ())
+        for hub in _folders(root)
         for name in _folders(root / hub)
     ]
 
 
 def _folders(folder: Path) -> list[str]:
-    return sorted(item.name for item in WORK_TREE.list(folder) if item.kind == "folder")
+    items = WORK_TREE.list(folder) if folder.is_dir() else []
+    return sorted(item.name for item in items if item.kind == "folder")

@@ -1,5 +1,7 @@
 """How a role is named."""
 
+import re
+
 from msgspec import Struct
 
 
@@ -13,6 +15,10 @@ class Selector(Struct, frozen=True):
         role, _, version = text.partition("@")
         hub, _, name = role.rpartition("/")
         return cls(hub, name, version)
+
+    @property
+    def is_well_formed(self) -> bool:
+        return bool(re.fullmatch(r"([a-z0-9.-]+/)?[a-z0-9-]+(@[0-9A-Za-z.+-]+)?", str(self)))
 
     def __str__(self) -> str:
         role = f"{self.hub}/{self.name}" if self.hub else self.name

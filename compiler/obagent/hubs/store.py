@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import Refusal, refusal
 from obagent.hubs.bundle import Bundle, load_locked_bundle
 from obagent.hubs.canonical import canonical_json
 from obagent.hubs.files import LOCK, read_folder
@@ -30,7 +30,7 @@ def copy_of_folder(folder: Path, digest: str, archive_sha256: str | None = None)
     if bundle.digest != digest:
         message = f"`{where}` has the digest {bundle.digest}, not {digest}"
         help = "it was changed after it was installed: add the role from its hub instead"
-        raise Refusal(Diagnostic(code="digest-mismatch", message=message, help=help))
+        raise refusal("digest-mismatch", message, None, help)
     return Copy(bundle, archive_sha256)
 
 

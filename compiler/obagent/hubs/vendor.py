@@ -96,7 +96,7 @@ class Shelf:
             message = f"the vendored `{self.name}` came from another hub: "
             message += f"`{pin.hub}`, at {pin.catalog_url}"
             help = f"fetch it from this one with {self._update}"
-            raise _refusal("hub-changed", message, self.pin_file(policy), help)
+            raise _at_file("hub-changed", message, self.pin_file(policy), help)
         return pin
 
     def other_pins(self, policy: str, catalog_url: str) -> Iterator[Pin]:
@@ -114,16 +114,16 @@ class Shelf:
         try:
             if (found := msgspec.json.decode(text, type=_Header).format) != FORMAT:
                 message = f"this obagent reads pins of format `{FORMAT}`, not `{found[:60]}`"
-                raise _refusal("unknown-format", message, path, "upgrade obagent")
+                raise _at_file("unknown-format", message, path, "upgrade obagent")
             pin = msgspec.json.decode(text, type=Pin)
             problem = "" if pin.version in pin.bundles else "its `version` has no bundle"
         except (msgspec.DecodeError, RecursionError) as error:
             problem = str(error)
         if problem and "<<<<<<<" in text:
             help = f"keep one side, or run {self._update}"
-            raise _refusal("merge-conflict", "this pin has a merge conflict", path, help)
+            raise _at_file("merge-conflict", "this pin has a merge conflict", path, help)
         if problem:
-            raise _refusal("invalid-pin", f"this is not a pin: {problem}", path, self._repair)
+            raise _at_file("invalid-pin", f"this is not a pin: {problem}", path, self._repair)
         return pin
 
     def load(self, version: str, pinned: Pinned) -> Copy:
@@ -131,7 +131,7 @@ class Shelf:
         folder = self.bundle_folder(pinned.bundle_digest)
         if self.kinds.get(folder.name) != "folder":
             message = f"the files of the vendored `{self.name}` are missing"
-            raise _refusal("digest-mismatch", message, folder, self._repair)
+            raise _at_file("digest-mismatch", message, folder, self._repair)
         try:
             bundle = load_locked_bundle(read_folder(folder, self.reader), display_name(folder))
         except Refusal as refusal:
@@ -143,7 +143,7 @@ class Shelf:
         if found != (self.name, version, pinned.bundle_digest):
             message = f"the vendored `{self.name}` is not the bundle that was pinned"
             note = Related(f"it is `{found[0]}@{found[1]}`, with the digest {bundle.digest}")
-            raise _refusal("digest-mismatch", message, folder, self._repair, note)
+            raise _at_file("digest-mismatch", message, folder, self._repair, note)
         return Copy(bundle, pinned.archive_sha256)
 
 
@@ -154,10 +154,10 @@ def vendor_root(policy_folder: Path, reader: Reader) -> Path:
 def refuse_links(path: Path, reader: Reader) -> None:
     """A committed link could turn a read, a write or a removal on any folder of the machine."""
     if reader.resolve(path) != path:
-        message = "vendored roles may not lie behind a link"
-        raise _refusal("outside-project", message, path, "replace the link by what it points to")
+        message = "what is vendored may not lie behind a link"
+        raise _at_file("outside-project", message, path, "replace the link by what it points to")
 
 
-def _refusal(code: str, message: str, path: Path, help: str, *related: Related) -> Refusal:
+def _at_file(code: str, message: str, path: Path, help: str, *related: Related) -> Refusal:
     at = Position(display_name(path))
     return Refusal(Diagnostic(code=code, message=message, at=at, help=help, related=related))
