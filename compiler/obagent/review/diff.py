@@ -15,6 +15,7 @@ from obagent.review.diff_change import (
     Change,
     Excerpt,
     Finding,
+    more_names,
     named,
     quoted,
 )
@@ -38,7 +39,11 @@ def diff_plans(old: Plan | None, new: Plan) -> list[Change]:
 
 def deletion(old: Plan, file: str) -> Change:
     """Nothing is known of what will govern in place of a deleted file, so that is a widening."""
-    parts: dict[str, Iterable[str]] = {"gates": old.deny, "checks": old.checks, "baselines": old.baselines}
+    parts: dict[str, Iterable[str]] = {
+        "gates": old.deny,
+        "checks": old.checks,
+        "baselines": old.baselines,
+    }
     details = (
         f"{title}: {named(sorted(part), MOST_LISTED)}" for title, part in parts.items() if part
     )
@@ -72,12 +77,11 @@ def _grouped(findings: Iterable[Finding]) -> Iterator[Change]:
     for group in groups.values():
         first, subjects = group[0], [found.subject for found in group]
         noun = first.noun and (_plural(first.noun) if len(group) > 1 else first.noun) + " "
-        cut = len(group) > MOST_NAMED + 1
         yield Change(
             first.effect,
             ", ".join(subjects),
             noun + named(subjects, MOST_NAMED) + first.predicate,
-            (*first.details, *([f"in all: {named(subjects, MOST_LISTED)}"] if cut else [])),
+            (*first.details, *more_names(subjects)),
             _excerpts(group),
         )
 

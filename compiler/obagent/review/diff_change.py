@@ -61,3 +61,9 @@ def named(names: Iterable[str], most: int | None = None) -> str:
     words = [name if name in (HOST_CHILDREN, MODEL_MADE) else quoted(name) for name in shown]
     rest = len(every) - len(shown)
     return joined([*words, f"{rest:,} more"] if rest else words)
+
+
+def more_names(subjects: list[str]) -> list[str]:
+    """Return a detail that goes on where a summary's list of subjects stops, if it does."""
+    rest = subjects[MOST_NAMED:]
+    return [f"the others: {named(rest, MOST_LISTED)}"] if len(rest) > 1 else []

@@ -78,7 +78,8 @@ def _opens(spot: Spot, noun: str = "") -> Iterator[Finding]:
         abilities = tools.abilities(tools.powers(gained))
         what = f"{abilities}, with {named(added)}" if abilities else f"call {named(added)}"
         effect: Effect = "widen" if gained else "neutral"
-        yield Finding(effect, spot.subject, f" will let `{MAIN}` {what}", noun=noun)
+        details = ("selected in new sessions",) * tools.new.plan.entries[spot.subject].selected
+        yield Finding(effect, spot.subject, f" will let `{MAIN}` {what}", details, noun=noun)
     if dropped:
         yield Finding("narrow", spot.subject, f" will no longer let `{MAIN}` call {named(dropped)}")
 

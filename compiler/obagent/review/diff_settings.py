@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from obagent.plan.model import Gate, Plan
+from obagent.plan.model import Gate
 from obagent.plan.names import matches
 from obagent.plan.order import AT_MOST, Order
 from obagent.plan.record import names
@@ -51,13 +51,13 @@ def _presence(added: Effect, removed: Effect) -> Rule:
 
 def _gate(spot: Spot) -> Iterator[Finding]:
     """Show a gate that is new or removed, unless a change in tools already names it."""
-    name, old, new = spot.path[1], spot.tools.old.plan, spot.tools.new.plan
+    name = spot.path[1]
     gate: Gate = spot.new or spot.old
-    twins = _renamed(gate, old, new) if spot.new else _renamed(gate, new, old)
-    if name == NO_PLAN or (twins and spot.old):
+    removed, added = spot.tools.one_sided_gates
+    if name == NO_PLAN or (spot.old and gate in added):
         return
-    if twins:
-        yield spot.says("neutral", f"is the new name of {quoted(twins[0])}")
+    if spot.new and gate in removed:
+        yield spot.says("neutral", f"is the new name of {quoted(removed[gate])}")
         return
     if name not in spot.tools.cited_gates:
         closes = (
@@ -67,10 +67,6 @@ def _gate(spot: Spot) -> Iterator[Finding]:
         yield spot.says("neutral", came_or_went(spot), closes + exceptions)
     if spot.new:
         yield from prompt(spot.at("message", new=gate.message))
-
-
-def _renamed(gate: Gate, there: Plan, here: Plan) -> list[str]:
-    return [name for name in sorted(there.deny.keys() - here.deny) if there.deny[name] == gate]
 
 
 def _gate_field(spot: Spot) -> Iterator[Finding]:
@@ -84,11 +80,6 @@ def _segment(spot: Spot) -> Iterator[Finding]:
     else:
         pieces = word_diff("", spot.new.text.render())
         yield spot.says("prompt", f"is new, for {spot.new.applies_to}", pieces=pieces)
-
-
-def _segment_text(spot: Spot) -> Iterator[Finding]:
-    emptied = spot.old.render().strip() and not spot.new.render().strip()
-    return prompt(spot, "widen" if emptied else "prompt")
 
 
 def _segment_audience(spot: Spot) -> Iterator[Finding]:
@@ -168,7 +159,7 @@ SETTING_RULES: dict[str, Rule] = {
     "session.presets.*": _preset,
     "segments.*": _segment,
     "segments.*.appliesTo": _segment_audience,
-    "segments.*.text": _segment_text,
+    "segments.*.text": prompt,
     **{f"prompts.{key}": prompt for key in ("idle", "roster", "parallel", "followUp", "reply")},
     "deny.*": _gate,
     **{f"deny.*.{key}": _gate_field for key in ("action", "appliesTo", "tools", "except")},

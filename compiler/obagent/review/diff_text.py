@@ -23,8 +23,12 @@ _MARKS: dict[Effect, tuple[str, str]] = {
     "prompt": ("~", "yellow"),
     "neutral": ("=", "bright_black"),
 }
-_EDITS = {"removed": ("[-", "-]", "red"), "added": ("{+", "+}", "green")}
-_FORGED_MARK = re.compile(r"\[(?=-)|\{(?=\+)|(?<=-)\]|(?<=\+)\}")
+_RESET = style("")
+_EDITS = {
+    "removed": (style("", fg="red", reset=False), "[-", "-]"),
+    "added": (style("", fg="green", reset=False), "{+", "+}"),
+}
+_FORGERIES = {"[-": "<U+005B>-", "-]": "-<U+005D>", "{+": "<U+007B>+", "+}": "+<U+007D>"}
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
 # A CI runner obeys `##[` anywhere in a line. It obeys `::` at the start, which is always ours.
 _LOG_COMMAND = re.compile(rf"(#{_COLOUR})#(?={_COLOUR}(?:vso{_COLOUR})?\[)")
@@ -65,21 +69,23 @@ def _item(change: Change) -> Iterator[str]:
     for excerpt in change.excerpts[:MOST_EXCERPTS]:
         if len(change.excerpts) > 1:
             yield f"      in {quoted(excerpt.subject)}:"
-        yield from (f"      | {line}".rstrip(" ") for line in _marked(excerpt).split("\n"))
+        lines = _marked(excerpt).removesuffix("\n").split("\n")
+        yield from (f"      | {line}" if line else "      |" for line in lines)
     yield from (f"      {note}" for note in excerpts_left_out(change))
 
 
 def _marked(excerpt: Excerpt) -> str:
     parts = []
     for kind, raw in excerpt.pieces:
-        text = _FORGED_MARK.sub(lambda found: f"<U+{ord(found[0]):04X}>", visible_lines(raw))
+        text = visible_lines(raw)
+        for mark, spelled in _FORGERIES.items():
+            text = text.replace(mark, spelled)
         if kind in _EDITS:
-            start, end, colour = _EDITS[kind]
-            lines = f"{start}{text}{end}".split("\n")
-            text = "\n".join(line and style(line, fg=colour) for line in lines)
+            colour, start, end = _EDITS[kind]
+            text = colour + f"{start}{text}{end}".replace("\n", f"{_RESET}\n{colour}") + _RESET
         parts.append(text)
     return "".join(parts)
 
 
 def visible_lines(text: str) -> str:
-    return "\n".join(map(visible, text.split("\n")))
+    return "\n".join(map(visible, text.split("\n"))) if "\n" in text else visible(text)

@@ -9,11 +9,19 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from obagent.plan.model import Plan
+from obagent.plan.model import Gate, Plan
 from obagent.plan.names import AUTHORING_TOOLS, MAIN, REPLY_TOOL
 from obagent.plan.reach import HOST_CHILDREN, MODEL_MADE, Reach
 from obagent.plan.record import Names, names
-from obagent.review.diff_change import MOST_LISTED, MOST_NAMED, Change, joined, named, quoted
+from obagent.review.diff_change import (
+    MOST_LISTED,
+    MOST_NAMED,
+    Change,
+    joined,
+    more_names,
+    named,
+    quoted,
+)
 from obagent.review.powers import ability, all_powers, heading
 
 NO_PLAN = ""  # The gate that closes everything where there is no plan yet.
@@ -80,6 +88,15 @@ class ToolDiff:
         """The same for the items of the allowlist."""
         cited = (gains for gains in self._directions if any(c.allowlist for c in gains.holders))
         return {name for gains in cited for name in gains.allowed}
+
+    @cached_property
+    def one_sided_gates(self) -> list[dict[Gate, str]]:
+        """The gates that are removed, and those that are new, each with its name."""
+        old, new = self.old.plan.deny, self.new.plan.deny
+        return [
+            {gates[name]: name for name in sorted(gates.keys() - others.keys())}
+            for gates, others in ((old, new), (new, old))
+        ]
 
     def powers(self, tools: Iterable[str]) -> frozenset[str]:
         key = (*tools,)
@@ -233,9 +250,13 @@ class _Gains:
             details = [f"{named(who, MOST_LISTED)}: {named(tools)}" for tools, who in alike.items()]
         else:
             details = [f"tools: {named(every)}"] if abilities else _all_of(every)
-            details += _all_of([*holders], "agents")
+            details += more_names([*holders])
         if asks := [tool for tool in holders.get(MAIN, ()) if tool in self.after.asked]:
             details += [f"`{MAIN}` must ask before it calls {named(asks)}"] * self.forwards
+        if later := [tool for tool in holders.get(MAIN, ()) if tool in self.after.on_selection]:
+            details += [f"`{MAIN}` needs an entry selected for {named(later)}"] * self.forwards
+        if any(tool.endswith("*") for tool in every):
+            details.append("a name that ends in `*` stands for tools that no inventory lists")
         if NO_PLAN not in cause.gates and (idle := self._idle(cause)):
             details.append(f"{self.state} too, though no agent's tools change: {named(idle)}")
         summary = f"{named(holders, MOST_NAMED)}{mixed} {self.can} {what}"
@@ -264,9 +285,9 @@ class _Gains:
         )
 
 
-def _all_of(items: Names | list[str], what: str = "tools") -> list[str]:
+def _all_of(tools: Names | list[str]) -> list[str]:
     """Spell out a list that a summary cuts short."""
-    return [f"{what}: {named(items, MOST_LISTED)}"] if len(items) > MOST_NAMED + 1 else []
+    return [f"tools: {named(tools)}"] if len(tools) > MOST_NAMED + 1 else []
 
 
 def _delegation_tools(plan: Plan) -> set[str]:

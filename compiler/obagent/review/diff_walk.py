@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from msgspec import Struct, json
-from msgspec.structs import FieldInfo, fields
+from msgspec.structs import FieldInfo, astuple, fields
 
 from obagent.plan.model import Limits
 from obagent.review.diff_change import Effect, Finding, quoted
@@ -68,18 +68,17 @@ class Rules:
             old, new = old or type(new)(), new or type(old)()
         if not self.below or old is None or new is None:
             yield from (self.own or unordered)(spot)
-            yield from self._unruled(spot)
+            yield from self._unruled(spot) if self.below else ()
             return
-        was, now = _parts(old), _parts(new)
-        for key in sorted(was.keys() | now.keys()) if isinstance(new, dict) else was | now:
-            if was.get(key) != now.get(key):
+        for key, was, now in _parts(old, new):
+            if was != now:
                 rules = self.below.get("*" if isinstance(new, dict) else key, _NO_RULES)
-                yield from rules.walk(spot.at(key, old=was.get(key), new=now.get(key)))
+                yield from rules.walk(Spot((*spot.path, key), was, now, spot.tools))
 
     def _unruled(self, spot: Spot) -> Iterator[Finding]:
         """In a part that comes or goes, find the fields that its rule can't know of."""
         value, side = (spot.old, "old") if spot.new is None else (spot.new, "new")
-        if not self.below or not isinstance(value, Struct):
+        if not isinstance(value, Struct):
             return
         for field in _fields(type(value)):
             part, rules = getattr(value, field.name), self.below.get(field.encode_name)
@@ -105,10 +104,10 @@ def _shown(value: object) -> str:
     return quoted(value if isinstance(value, str) else json.encode(value, order="sorted").decode())
 
 
-def _parts(value: Any) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return value
-    return {field.encode_name: getattr(value, field.name) for field in _fields(type(value))}
+def _parts(old: Any, new: Any) -> Iterable[tuple[str, Any, Any]]:
+    if isinstance(new, dict):
+        return ((key, old.get(key), new.get(key)) for key in sorted(old.keys() | new.keys()))
+    return zip(new.__struct_encode_fields__, astuple(old), astuple(new), strict=True)
 
 
 _fields: Callable[[type], tuple[FieldInfo, ...]] = cache(fields)
