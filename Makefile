@@ -16,6 +16,7 @@ lint: $(VENV)/installed node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy action
 	$(BIN)/lint-imports --no-logo
 	npm run --silent lint
 

@@ -12,6 +12,7 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -138,7 +139,9 @@ def time_case(shape: Shape, size: int, command: str, runs: int) -> tuple[float, 
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            shape(folder, size)
+            # Apart, because a child's peak memory starts from its parent's.
+            with ProcessPoolExecutor(1) as apart:
+                apart.submit(shape, folder, size).result()
             words = shlex.split(command)
             argv = words if command == LOAD else [OBAGENT, *words]
             if "*" in argv[-1]:

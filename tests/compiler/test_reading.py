@@ -212,6 +212,7 @@ def test_document_markers_do_not_matter(text):
         ("<<<<<<< HEAD\nsession: {}\n=======\n>>>>>>> other", "merge conflict"),
         ("# harmless\u2028session: {enabled: true}", "delete it"),
         ("session: !!js process.exit()", "remove the tag"),
+        ("```yaml\nsession: {}\n```", "fence"),
         ("---\nsession: {}", "remove the `---`"),
     ],
 )

@@ -7,7 +7,7 @@ from obagent.passes.children import Roles
 from obagent.passes.entries import compile_entries
 from obagent.passes.gates import compile_gates
 from obagent.passes.grants import Grants, check_allowlists
-from obagent.passes.kinds import delegation_tools
+from obagent.passes.kinds import check_shapes, delegation_tools
 from obagent.passes.prompts import Prompts
 from obagent.passes.settings import (
     compile_allowlists,
@@ -38,6 +38,7 @@ def assemble(
 
     toolbox = take(bind(policy, inventory))
     diagnostics += check_allowlists(policy, toolbox)
+    diagnostics += check_shapes(policy)
     entry_tools = {
         tool
         for id, entry in policy.entries.items()

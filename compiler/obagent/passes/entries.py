@@ -6,7 +6,7 @@ from obagent.diagnostics import Diagnostic, Related
 from obagent.passes.children import Children, Roles
 from obagent.passes.gates import closed_by
 from obagent.passes.grants import Grants
-from obagent.passes.kinds import check_shape, delegation_tools, kind_of
+from obagent.passes.kinds import delegation_tools, kind_of
 from obagent.passes.prompts import Prompts
 from obagent.passes.toolbox import items_at, unknown_tools
 from obagent.plan.codec import sealed
@@ -68,7 +68,6 @@ class _Entries:
     def add(self, id: str) -> None:
         spec = self.policy.entries[id]
         kind = kind_of(spec)
-        self.diagnostics += check_shape(self.policy, id)
         if kind is None or spec.disabled:
             self.diagnostics += unknown_tools(
                 self.policy, ("entries", id, "opens"), self.host_tools

@@ -1,6 +1,6 @@
 """The three kinds of entry, and the keys that each takes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from obagent.diagnostics import Diagnostic, Related
@@ -8,6 +8,7 @@ from obagent.diagnostics.wording import did_you_mean
 from obagent.plan.model import Mode
 from obagent.plan.names import MAIN, delegation_tool
 from obagent.policy.model import Entry, Policy
+from obagent.source.node import Node
 
 Kind = Literal["subagent", "native", "role"]
 
@@ -43,9 +44,24 @@ def delegation_tools(id: str, entry: Entry) -> dict[Mode, str | None]:
     return {mode: delegation_tool(id, mode) for mode in entry.modes if kind != "native"}
 
 
-def check_shape(policy: Policy, id: str) -> Iterator[Diagnostic]:
+def check_shapes(policy: Policy) -> Iterator[Diagnostic]:
+    nodes = policy.tree.fields["entries"].fields
+    inherited = [
+        id
+        for id, node in nodes.items()
+        if any(
+            node.fields[mark].source is not policy.tree.source
+            for mark in node.fields.keys() & _MARKS
+        )
+    ]
+    for id in nodes:
+        yield from _check_shape(policy, id, nodes[id].fields, inherited)
+
+
+def _check_shape(
+    policy: Policy, id: str, fields: dict[str, Node], inherited: Collection[str]
+) -> Iterator[Diagnostic]:
     path = ("entries", id)
-    fields = policy.tree.nearest(*path).fields
     if id == MAIN:
         message = f"`{MAIN}` is the session's own agent, so no entry can have that id"
         help = "give the entry another id; `segments` and `gates` are what bind the main agent"
@@ -54,7 +70,7 @@ def check_shape(policy: Policy, id: str) -> Iterator[Diagnostic]:
     mark = next((key for key in fields if key in _MARKS), None)
     if mark is None:
         if path not in policy.damaged:
-            yield _overrides_nothing(policy, id)
+            yield _overrides_nothing(policy, id, inherited)
         return
     kind = _MARKS[mark]
     for key in fields.keys() - _KEYS[kind]:
@@ -70,11 +86,12 @@ def check_shape(policy: Policy, id: str) -> Iterator[Diagnostic]:
         yield from policy.missing(path, "`when`", "say when the main agent should call it")
 
 
-def _overrides_nothing(policy: Policy, id: str) -> Diagnostic:
-    whole = [other for other, entry in policy.entries.items() if kind_of(entry)]
+def _overrides_nothing(policy: Policy, id: str, inherited: Collection[str]) -> Diagnostic:
     return Diagnostic(
         code="unknown-entry",
         message=f"there is no entry `{id}` to override",
         at=policy.key_at("entries", id),
-        help=did_you_mean(id, whole, "to make a new entry, give it `persona`, `opens` or `role`"),
+        help=did_you_mean(
+            id, inherited, "to make a new entry, give it `persona`, `opens` or `role`"
+        ),
     )

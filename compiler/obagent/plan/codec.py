@@ -1,6 +1,7 @@
 """A plan's bytes: the same for the same plan, and laid out for `git diff`."""
 
 import re
+from collections.abc import Iterator
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
@@ -10,8 +11,10 @@ from msgspec.structs import replace
 
 from obagent.diagnostics import Diagnostic, Position, Refusal
 from obagent.plan.model import FORMAT, Entry, Plan
+from obagent.plan.names import MAIN, delegation_tool
 
 MAX_PLAN_BYTES = 256_000_000
+_ID = re.compile(rf"(?!{MAIN}$)[a-z][a-z0-9_]+")
 _RECOMPILE = "run `obagent compile` to rebuild it from its policy"
 _encode = msgspec.json.Encoder(order="sorted").encode
 
@@ -64,7 +67,20 @@ def decode_plan(data: bytes, name: str) -> Plan:
         if sealed(entry).digest != entry.digest:
             message = f"the entry `{id}` was changed after it was compiled"
             raise _refusal("digest-mismatch", message, _find(data, name, _encode(entry.digest)))
+    for id in _misnamed(plan):
+        message = f"the entry `{id}` was renamed or removed after the plan was compiled"
+        raise _refusal("invalid-plan", message, _find(data, name, _encode(id)))
     return plan
+
+
+def _misnamed(plan: Plan) -> Iterator[str]:
+    """An entry's digest does not cover its id, so see that every use of an id agrees."""
+    for id, entry in plan.entries.items():
+        tools = entry.child.modes.items() if entry.child else ()
+        if not _ID.fullmatch(id) or any(t not in (None, delegation_tool(id, m)) for m, t in tools):
+            yield id
+        yield from (other for other in entry.also_selects if other not in plan.entries)
+    yield from (id for ids in plan.session.presets.values() for id in ids if id not in plan.entries)
 
 
 def _find(data: bytes, name: str, needle: bytes, start: int = 0) -> Position:

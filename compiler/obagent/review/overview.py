@@ -52,7 +52,7 @@ def _how(child: Child | None) -> str:
     if child is None:
         return ""
     fork = ["fork"] if child.context == "fork" else []
-    model = [visible(child.model.model)] if child.model else []
+    model = [child.model.model] if child.model else []
     return ", ".join([*sorted(child.modes, reverse=True), *fork, *model])
 
 
@@ -60,6 +60,7 @@ def _table(head: list[str], rows: list[list[str]]) -> list[str]:
     """Lay out the rows. A heading of two words takes two lines, to keep its column narrow."""
     split = [word.replace(".", ". ", 1).rpartition(" ") for word in head]
     lines = [[above for above, _, _ in split], [below for _, _, below in split], *rows]
+    lines = [[*map(visible, row)] for row in lines]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     centred = [cell in _COLOURS for cell in rows[0]]
 
@@ -70,7 +71,7 @@ def _table(head: list[str], rows: list[list[str]]) -> list[str]:
         )
         return "  ".join(map(_painted, padded)).rstrip()
 
-    return [style(line(row), bold=True) for row in lines[:2]] + [line(row) for row in rows]
+    return [style(line(row), bold=True) for row in lines[:2]] + [*map(line, lines[2:])]
 
 
 @cache

@@ -147,7 +147,7 @@ def _wrong_value(node: Node, path: KeyPath, error: ValidationError) -> Diagnosti
 def _advice(node: Node, error: ValidationError) -> str:
     rule: Any = error.schema
     text, kinds = node.text or "", str(rule.get("type"))
-    if "\n" not in text and (look_alike := _look_alike(text)):
+    if not str(error.validator).endswith("Length") and (look_alike := _look_alike(text)):
         return look_alike
     if "enum" in rule:
         return did_you_mean(text, [str(choice) for choice in rule["enum"]])

@@ -15,6 +15,7 @@ _ALLOWED_ASCII = bytes([9, 10, 13, *range(32, 127)])
 # The first pattern that matches a line near the error names the likely cause.
 _CAUSES = (
     (r"^(<{7}|={7}|>{7})( |$)", "this is a merge conflict: keep one side and delete the markers"),
+    (r"^```", "delete the Markdown fence around the YAML"),
     (r"^ *\t", "indent with spaces: YAML forbids tabs there"),
     (r"^[ -]*[\xa0\u3000]|:[\xa0\u3000]", "replace the non-breaking space by a plain one"),
     (r"^\s*[\w.-]+：", "replace the full-width colon `：` by `: `"),

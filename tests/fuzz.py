@@ -1,0 +1,126 @@
+"""Fuzzes one reader, with coverage as the guide. A reader may refuse; it may not crash or hang.
+
+    pip install atheris
+    python tests/fuzz.py READER [SECONDS]
+
+An input that fails is saved in the current folder. Keep each as a test.
+"""
+
+import gzip
+import json
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["obagent"]):
+    import obagent.passes.ceiling
+    import obagent.passes.checks
+    import obagent.passes.template
+    import obagent.source.schema_errors
+    from obagent.build.options import Options
+    from obagent.build.pipeline import compile_policy
+    from obagent.build.plans import default_plan
+    from obagent.diagnostics.text import render_text
+    from obagent.hubs.archive import unpack
+    from obagent.hubs.bundle import load_bundle, load_locked_bundle
+    from obagent.hubs.catalog import parse_catalog
+    from obagent.importers.front_matter import read_document
+    from obagent.plan.codec import decode_plan, encode_plan
+    from obagent.review.diff import diff_plans
+    from obagent.review.overview import render_overview
+    from obagent.source.reader import WorkTree
+    from obagent.source.text import decode
+
+from support import HEADER, ROOT, hub
+
+ROLE = hub.role()
+POLICY = Path("/fuzz/policy.yml")
+PLAN = default_plan()
+
+
+class OneFile(WorkTree):
+    def __init__(self, data):
+        self.data = data
+
+    def read(self, path, most):
+        return self.data if path == POLICY else super().read(path, most)
+
+
+def policy(data):
+    result = compile_policy(POLICY, Options(reader=OneFile(data)))
+    render_text(result.diagnostics)
+    if result.plan:
+        assert decode_plan(encode_plan(result.plan), "plan") == result.plan
+
+
+def front_matter(data):
+    read_document(decode("agent.md", data), {"name", "description", "tools"}.__contains__)
+
+
+def bundle(data):
+    """The input is a tar file, or the path of one of a role's files and then its content."""
+    path, _, content = data.partition(b"\n")
+    if path.decode("latin-1") in ROLE:
+        load_bundle(ROLE | {path.decode(): content}, "role")
+    else:
+        load_locked_bundle(unpack(gzip.compress(data, 0), "scribe", "role"), "role")
+
+
+def plan(data):
+    found = decode_plan(data, "plan")
+    render_overview(found.view(found.entries))
+    diff_plans(PLAN, found)
+
+
+TEMPLATE = "{% for k, v in m.items() if v > 1 %}{{ k | upper ~ loop.index }}{% endfor %}{{ cwd }}"
+READERS = {
+    "policy": (
+        policy,
+        [
+            path.read_bytes()
+            for path in [*ROOT.glob("examples/*/*.yml"), ROOT / "policies/defaults.yml"]
+        ]
+        + [
+            f"{HEADER}vars: {{m: &m {{a: 2}}, n: {{<<: *m}}}}\nsegments: {{s: {{text: '{TEMPLATE}'}}}}".encode()
+        ]
+        + [
+            b"version: 1\ndefaultsRevision: 0\nextends: [obagent:read-only]\nentries: {code_audit: {}}"
+        ],
+    ),
+    "front-matter": (
+        front_matter,
+        [b"---\nname: a\ndescription: Use it: now\n  user: hi\ntools: [Read]\n---\nBody"],
+    ),
+    "catalog": (
+        lambda data: parse_catalog(data, "hub"),
+        [json.dumps(hub.catalog_of([hub.row_of(ROLE)])).encode()],
+    ),
+    "bundle": (
+        bundle,
+        [gzip.decompress(hub.archive_of(hub.locked(ROLE)))]
+        + [f"{path}\n".encode() + content for path, content in ROLE.items()],
+    ),
+    "plan": (plan, [encode_plan(PLAN)]),
+}
+
+
+def main(name, seconds="600"):
+    read, seeds = READERS[name]
+
+    @atheris.instrument_func
+    def attempt(data):
+        with suppress(obagent.Refusal):
+            read(data)
+
+    corpus = Path(tempfile.mkdtemp(prefix="obagent-fuzz-"))
+    for number, seed in enumerate(seeds):
+        (corpus / str(number)).write_bytes(seed)
+    atheris.Setup([name, str(corpus), f"-max_total_time={seconds}", "-timeout=10"], attempt)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
