@@ -20,7 +20,7 @@ from obagent.review.diff import diff_plans
 from obagent.review.diff_words import word_diff
 from support import compiled, obagent, write
 from support.hub import path_hub, role
-from support.strategies import MODELS, build, policies
+from support.strategies import MODELS, build, gates, policies
 
 # No inventory has these, so only a prefix can match them.
 STRANGERS = {"mcp__gh__new", "mcp__other", "web_new", "job_new", "subagent_generic", "stranger"}
@@ -131,10 +131,13 @@ def test_whatever_gains_is_called_a_widening():
 
     # Two unrelated policies nearly always widen each other, so most pairs differ in one key.
     @settings(max_examples=150)
-    @given(policies, policies, st.randoms(use_true_random=False))
-    def check(one, donor, random):
+    @given(policies, policies, gates, st.randoms(use_true_random=False))
+    def check(one, donor, gate, random):
         paths = sorted({*leaves(one), *leaves(donor)})
         others = [grafted(one, donor, path) for path in random.sample(paths, min(8, len(paths)))]
+        # A gate on the main agent alone leaves no trace in any child's tools.
+        donor_gate = {"gates": {"three": gate | {"appliesTo": "main"}}}
+        others.append(grafted(one, donor_gate, ("gates", "three")))
         if (plan := small(one)) is None:
             return
         for other in filter(None, (small(data) for data in [donor, *others] if data != one)):

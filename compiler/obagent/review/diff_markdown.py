@@ -7,7 +7,7 @@ or mention of it.
 from collections.abc import Sequence
 from html import escape
 
-from obagent.diagnostics.wording import counted
+from obagent.diagnostics.wording import counted, without_log_commands
 from obagent.review.diff_change import Change, Excerpt, quoted
 from obagent.review.diff_text import (
     HEADINGS,
@@ -15,7 +15,6 @@ from obagent.review.diff_text import (
     excerpts_left_out,
     verdict,
     visible_lines,
-    without_log_commands,
 )
 
 # GitHub takes 65,536 characters. The rest is for whoever posts it to add a title.

@@ -1,12 +1,11 @@
 """A diff for a terminal or a CI log."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from click import style
 
-from obagent.diagnostics.wording import counted, visible
+from obagent.diagnostics.wording import counted, visible, without_log_commands
 from obagent.review.diff_change import Change, Effect, Excerpt, quoted
 
 NO_CHANGES = "No changes."
@@ -29,9 +28,6 @@ _EDITS = {
     "added": (style("", fg="green", reset=False), "{+", "+}"),
 }
 _FORGERIES = {"[-": "<U+005B>-", "-]": "-<U+005D>", "{+": "<U+007B>+", "+}": "+<U+007D>"}
-_COLOUR = r"(?:\x1b\[[\d;]*m)*"
-# A CI runner obeys `##[` anywhere in a line. It obeys `::` at the start, which is always ours.
-_LOG_COMMAND = re.compile(rf"(#{_COLOUR})#(?={_COLOUR}(?:vso{_COLOUR})?\[)")
 
 
 def render_changes(changes: Sequence[Change]) -> str:
@@ -50,10 +46,6 @@ def verdict(changes: Sequence[Change]) -> str:
     tally = ", ".join(f"{count[effect]:,} {effect}" for effect in HEADINGS if count[effect])
     answer = "This widens the policy" if count["widen"] else "No agent can do more"
     return f"{answer}: {counted(len(changes), 'change')} ({tally})."
-
-
-def without_log_commands(text: str) -> str:
-    return _LOG_COMMAND.sub(r"\1<U+0023>", text)
 
 
 def excerpts_left_out(change: Change) -> list[str]:

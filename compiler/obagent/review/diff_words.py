@@ -10,7 +10,7 @@ _Edit = tuple[str, str, str, str]  # What stays before it, what goes, what comes
 _CONTEXT = 40  # Characters kept on each side of an edit.
 _MOST_PAIRS = 25_000_000  # Of tokens, for the alignment that reads best.
 _MOST_EDITS = 10_000  # Past this a long text counts as rewritten.
-_FEW_RUNS = 5
+_FEW_RUNS = 5  # So few shared passages read well, however much else differs.
 # Chinese and Japanese put no spaces between words, so there each character is a token.
 _WORD = re.compile(r"[^\W\u3040-\u9fff]+")
 _TOKEN = re.compile(rf"{_WORD.pattern} ?|.", re.DOTALL)

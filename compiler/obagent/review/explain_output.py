@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from click import style
 
 from obagent.diagnostics import Position
-from obagent.diagnostics.wording import visible
+from obagent.diagnostics.wording import visible, without_log_commands
 from obagent.review.diff_change import MOST_LISTED, named, quoted
 from obagent.review.diff_json import as_json
-from obagent.review.diff_text import without_log_commands
 from obagent.review.explain import Chain, Explanation
 from obagent.review.explain_steps import Step
 
