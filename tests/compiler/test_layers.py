@@ -290,6 +290,14 @@ class TestImposedBaseline:
         for same in (rule, EXTENDS):
             assert diagnostics(policy(same), "--baseline", "org.yml") == []
 
+    def test_going_without_is_tighter_than_any_setting(self):
+        policy(
+            "authoring: {maxEntries: 4}\nentries: {general: {permission: readonly, limits: {maxTurns: 3}}}",
+            "org.yml",
+        )
+        policy("authoring: {enabled: false}\nentries: {general: {disabled: true}}")
+        assert diagnostics("policy.yml", "--baseline", "org.yml") == []
+
     def test_a_wrong_one_fails_the_compile(self):
         policy("gate: {}", "org.yml")
         assert [row["code"] for row in diagnostics(policy(), "--baseline", "org.yml")] == [

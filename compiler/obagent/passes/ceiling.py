@@ -45,9 +45,18 @@ class _Ceiling:
         if order := order_of(*path):
             if not (path[0] == "entries" and path[-1] in POWER_KEYS):
                 yield from self.compare(path, order)
-        elif len(path) != 2 or self.policy.tree.find(*path) or path[0] not in ("entries", "hubs"):
+        elif not self.goes_without(path):
             for key, child in stated.fields.items():
                 yield from self.stated_keys(child, (*path, key))
+
+    def goes_without(self, path: KeyPath) -> bool:
+        """Not to have something at all is tighter than any setting of it."""
+        match path:
+            case ("entries", str(id)):
+                return id not in self.policy.entries or self.policy.entries[id].disabled
+            case ("hubs", str(name)):
+                return name not in self.policy.hubs
+        return path == ("authoring",) and not self.policy.authoring.enabled
 
     def compare(self, path: KeyPath, order: Order | None = None) -> Iterator[Diagnostic]:
         order = order or order_of(*path) or FIXED
@@ -86,7 +95,7 @@ class _Ceiling:
         for id, stated in self.layer.stated.data.get("entries", {}).items():
             entry, bound = self.policy.entries.get(id), self.base.entries[id]
             defined = id not in built_in("defaults").data["entries"] and kind_of(bound)
-            if entry is None or ("entries", id) in self.policy.damaged:
+            if entry is None or entry.disabled or ("entries", id) in self.policy.damaged:
                 continue
             if defined and kind_of(entry) != defined:
                 yield self.error(
