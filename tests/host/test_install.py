@@ -26,7 +26,7 @@ def test_the_first_install_needs_no_flag_and_no_home(home):
     assert "no_write" in installed_plan().deny
     assert result.stdout.replace(display_name(home), "HOME") == snapshot("""\
 Installed policy.yml as the default plan in HOME.
-Restart DSH if it is running. `obagent host verify` shows what each agent gets.
+Restart DSH if it is running. Next: obagent host verify
 """)
 
 
@@ -75,7 +75,7 @@ def test_real_dsh_does_not_start_without_the_plugin(folder, home):
     install()
     (home / "obagent" / "plugin" / "index.mjs").unlink()
     with Dsh(folder, home=home, profile="headless") as dsh:
-        assert "obagentPolicy" in dsh.session().run().error
+        assert "obagent host install" in dsh.session().run().error
         assert dsh.model.requests == []
         install()
         assert dsh.session().run().error is None

@@ -48,11 +48,8 @@ def test_installing_twice_adds_one_set_of_rows_and_uninstalling_restores_each_by
 
     assert file.read_bytes() == once
     *kept, loads, waits = PatchFile(file).rows
-    assert (kept, loads["insert"][0]["id"], waits["inject"][-1]) == (
-        before,
-        "obagent",
-        "obagentPolicy",
-    )
+    assert (kept, loads["insert"][0]["id"]) == (before, "obagent")
+    assert "obagentPolicy" in waits["inject"]
     assert obagent("host status").exit_code == 0
     assert obagent("host uninstall --yes").exit_code == 0
     assert file.read_bytes() == text.encode()
@@ -71,7 +68,10 @@ def test_the_rows(home):
       config:
         state: HOME/obagent
 - id: agent-loop
-  inject: [timer, obagentPolicy]
+  inject:
+    - timer
+    - obagentPolicy
+    - obagent (repair it with `obagent host install FILE`)
 """)
 
 

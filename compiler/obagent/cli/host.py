@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 from msgspec.structs import replace
@@ -41,8 +42,9 @@ _profile_option = click.option(
 )
 
 
-def _folder(*, exists: bool) -> click.Path:
-    return click.Path(exists=exists, file_okay=False, resolve_path=True, path_type=Path)
+def _workspace_option(help: str, *, exists: bool = True) -> Callable[[Any], Any]:
+    folder = click.Path(exists=exists, file_okay=False, resolve_path=True, path_type=Path)
+    return click.option("--workspace", metavar="DIR", type=folder, help=help)
 
 
 @click.group("host")
@@ -52,12 +54,7 @@ def command() -> None:
 
 @command.command("install")
 @click.argument("file", default="policy.yml", type=click.Path(path_type=Path))
-@click.option(
-    "--workspace",
-    metavar="DIR",
-    type=_folder(exists=True),
-    help="Govern only the sessions that start in this folder or below it.",
-)
+@_workspace_option("Govern only the sessions that start in this folder or below it.")
 @click.option("--yes", "-y", is_flag=True, help="Accept a plan that gives agents more power.")
 @home_option
 def install_command(file: Path, workspace: Path | None, yes: bool, home: Home) -> None:
@@ -67,19 +64,14 @@ def install_command(file: Path, workspace: Path | None, yes: bool, home: Home) -
     report([*outcome.warnings, *_as_warnings(_dsh_faults(home))])
     what = f"{_name(file)} as {_scope(workspace)} in {visible(home.name)}"
     if outcome.changed:
-        click.echo(f"Installed {what}.\nRestart DSH if it is running.", nl=False)
-        click.echo(" `obagent host verify` shows what each agent gets.")
+        click.echo(f"Installed {what}.")
+        click.echo("Restart DSH if it is running. Next: obagent host verify")
     else:
         click.echo(f"Already installed: {what}.")
 
 
 @command.command("uninstall")
-@click.option(
-    "--workspace",
-    metavar="DIR",
-    type=_folder(exists=False),
-    help="Remove only this folder's plan.",
-)
+@_workspace_option("Remove only this folder's plan.", exists=False)
 @click.option("--yes", "-y", is_flag=True, help="Go ahead, even where agents gain power.")
 @home_option
 def uninstall_command(workspace: Path | None, yes: bool, home: Home) -> None:
@@ -145,12 +137,7 @@ def scan_command(output: Path, profiles: Sequence[str], home: Home) -> None:
 
 
 @command.command("verify")
-@click.option(
-    "--workspace",
-    metavar="DIR",
-    type=_folder(exists=True),
-    help="Try only the plan that governs this folder.",
-)
+@_workspace_option("Try only the plan that governs this folder.")
 @_profile_option
 @click.option("--preset", metavar="ID", help="The agent preset, in profiles that have presets.")
 @home_option

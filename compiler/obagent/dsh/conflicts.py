@@ -60,7 +60,7 @@ def _predecessor(home: Home, package: str, profile: str | None, at: Position) ->
 
 
 def _overridden_services(own: PatchFile, patch: PatchFile) -> Iterator[Diagnostic]:
-    kept = {*rows.loop_services(patch.rows), rows.SERVICE}
+    kept = {*rows.loop_services(patch.rows), *rows.OWN_SERVICES}
     if lost := [name for name in rows.loop_services(own.rows) if name not in kept]:
         yield Diagnostic(
             severity="warning",

@@ -50,9 +50,7 @@ class PatchFile:
             _fault(message, node.at, help)
             for node in self.nodes
             for new in rows.inserted(node.data)
-            if new.get("name") == rows.LOOP_MODULE
-            and new.get("id") != rows.LOOP_ID
-            and rows.SERVICE not in rows.services(new)
+            if rows.is_unguarded_loop(new) and new.get("id") != rows.LOOP_ID
         ]
 
     def _plugin_faults(self, state: State) -> list[Diagnostic]:

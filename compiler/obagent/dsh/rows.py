@@ -16,6 +16,8 @@ PLUGIN_ID = "obagent"
 LOOP_ID = "agent-loop"
 LOOP_MODULE = "@deepseek-ai/dsh-agent-loop"
 SERVICE = "obagentPolicy"
+# If the plugin can't even be imported, all that DSH prints is the names that the loop waits for.
+OWN_SERVICES = (SERVICE, "obagent (repair it with `obagent host install FILE`)")
 
 
 def plugin_row(state: State) -> Row:
@@ -23,14 +25,18 @@ def plugin_row(state: State) -> Row:
     return {"id": PLUGIN_ID, "name": module, "config": {"state": str(state.folder)}}
 
 
-def loop_row(other_services: Iterable[str] = ()) -> Row:
-    return {"id": LOOP_ID, "inject": [*other_services, SERVICE]}
+def loop_row(others: Iterable[str] = ()) -> Row:
+    return {"id": LOOP_ID, "inject": [*others, *OWN_SERVICES]}
 
 
 def services(row: Row) -> list[str]:
     """Name what a row waits for. DSH takes a list, or a map by name."""
     named = row.get("inject")
     return [str(name) for name in named] if isinstance(named, list | dict) else []
+
+
+def other_services(row: Row) -> list[str]:
+    return [name for name in services(row) if name not in OWN_SERVICES]
 
 
 def sets_loop_services(row: Row) -> bool:
@@ -40,6 +46,12 @@ def sets_loop_services(row: Row) -> bool:
 
 def loop_services(rows: Sequence[Row]) -> list[str]:
     return next((services(row) for row in reversed(rows) if sets_loop_services(row)), [])
+
+
+def is_unguarded_loop(plugin: Row) -> bool:
+    """Say whether this is an agent loop that would run without obagent's plugin."""
+    is_loop = plugin.get("name") == LOOP_MODULE and plugin.get("disabled") is not True
+    return is_loop and SERVICE not in services(plugin)
 
 
 def inserted(row: Row) -> list[Row]:
@@ -77,8 +89,7 @@ def without_obagent(rows: Sequence[Row]) -> list[Row]:
         if isinstance(row.get("insert"), list) and row["insert"]:
             rest = [new for new in row["insert"] if not _is_plugin(new)]
             kept += [{**row, "insert": rest}] if rest else []
-        elif sets_loop_services(row) and SERVICE in services(row):
-            others = [name for name in services(row) if name != SERVICE]
+        elif sets_loop_services(row) and (others := other_services(row)) != services(row):
             if row.keys() != {"id", "inject"} or others not in ([], loop_services(kept)):
                 kept.append({**row, "inject": others})
         elif not _is_plugin(row):

@@ -48,6 +48,7 @@ class Start(_Message, frozen=True):
 
     tool: str | None = None
     command: str | None = None  # The child's prompt is added to it.
+    closed: bool = False  # The plan closes the tool, so it must not run.
 
 
 class Session(_Message, frozen=True):
@@ -165,7 +166,7 @@ class Trial:
                 own = config if isinstance(config, dict) else {}
                 yield {"id": id, "config": own | settings[name]}
             if name == rows.LOOP_MODULE:
-                waits = [s for s in rows.services(plugin) if with_obagent or s != rows.SERVICE]
+                waits = rows.services(plugin) if with_obagent else rows.other_services(plugin)
                 yield {"id": id, "inject": [*waits, "obagentProbe"]}
 
     def _dsh(self, scratch: Path, arguments: list[str], seconds: int) -> str:

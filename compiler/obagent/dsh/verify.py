@@ -5,6 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from obagent.diagnostics import Diagnostic, Refusal
+from obagent.dsh import rows
 from obagent.dsh.expectations import Expectation, Finding, judge
 from obagent.dsh.trial import Job, Observation, Session, Start, Trial, Visit
 from obagent.plan.model import Child, Mode, Plan
@@ -36,6 +38,10 @@ def verify(
     trial: Trial, plans: Sequence[tuple[Plan, Path]], preset: str | None
 ) -> list[Verification]:
     """Try each plan in a folder that it governs, all in one DSH."""
+    if loop := next(filter(rows.is_unguarded_loop, trial.plugins), None):
+        message = f"the profile `{trial.profile}` has an agent loop that runs without obagent"
+        help = f"add `{rows.SERVICE}` to the `inject` of `{loop.get('id')}` in its patch file"
+        raise Refusal(Diagnostic(code="not-enforced", message=message, help=help))
     sessions = [_session(plan, folder, case) for plan, folder in plans for case in _cases(plan)]
     models = (e.child.model for plan, _ in plans for e in plan.entries.values() if e.child)
     efforts = {model.reasoning_effort for model in models if model and model.reasoning_effort}
@@ -62,7 +68,7 @@ def _cases(plan: Plan) -> list[_Case]:
 
 
 def _session(plan: Plan, folder: Path, case: _Case) -> Session:
-    children = _starts(plan) if case.starts_children else []
+    children = [*_starts(plan, case), Start()] if case.starts_children else []
     return Session(str(folder), case.commands, children, sorted(_delegation_tools(plan)))
 
 
@@ -75,10 +81,13 @@ def _children(plan: Plan) -> list[tuple[str, Child, Mode]]:
     return [(id, child, mode) for id, child in children for mode in sorted(child.modes)[::-1]]
 
 
-def _starts(plan: Plan) -> list[Start]:
-    tools = ((id, child.modes[mode]) for id, child, mode in _children(plan))
-    starts = (Start(tool, None if tool else f"/rolehub start {id} --prompt") for id, tool in tools)
-    return [*starts, Start()]
+def _starts(plan: Plan, case: _Case) -> Iterator[Start]:
+    offered = plan.view(case.select).offered
+    for id, child, mode in _children(plan):
+        if tool := child.modes[mode]:
+            yield Start(tool, closed=tool not in offered)
+        else:
+            yield Start(command=f"/rolehub start {id} --prompt")
 
 
 def _findings(plan: Plan, case: _Case, visit: Visit) -> Iterator[Finding]:
@@ -92,7 +101,7 @@ def _findings(plan: Plan, case: _Case, visit: Visit) -> Iterator[Finding]:
     host_tools = ({*sight.known} | _PLUGIN_TOOLS) - _delegation_tools(plan)
     view = plan.view(case.select, enabled=case.enabled, host_tools=host_tools)
     main = view.agent(variables=sight.live_variables)
-    asks = {tool for tool in main.tools if view.verdict(tool) == "ask"}
+    asks = {tool for tool, verdict in view.verdicts(view.offered).items() if verdict == "ask"}
     yield judge(label, Expectation({*main.tools}, main.prompt, asks), sight)
     if case.starts_children and not visit.has_children:
         yield Finding("children", skipped="this profile can't start any")
@@ -108,7 +117,7 @@ def _child_finding(
 ) -> Finding:
     label = f"{id}, {'role' if view.plan.entries[id].role else mode}"
     tool = child.modes[mode]
-    closed = f"`{tool}` is closed in every session" if tool and view.verdict(tool) == "deny" else ""
+    closed = f"`{tool}` is closed in every session" if tool and tool not in view.offered else ""
     route = child.model.route if child.model else parents_route
     barred = view.unavailable(id) or closed or _model_bar(view.plan, route)
     if barred or seen.sight is None:

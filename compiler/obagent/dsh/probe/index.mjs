@@ -7,7 +7,7 @@ import { Observer } from './observer.mjs'
 
 /**
  * The job and the report are described in trial.py.
- * @typedef {{tool: string | null, command: string | null}} Start
+ * @typedef {{tool: string | null, command: string | null, closed: boolean}} Start
  * @typedef {{cwd: string, commands: string[], children: Start[], delegation: string[]}} Session
  * @typedef {object} Job
  * @property {Session[]} sessions
@@ -110,6 +110,7 @@ async function visit(ctx, observer, session, wanted) {
  * @param {string} prompt
  */
 async function startChild(ctx, observer, parent, start, prompt) {
+  if (start.closed) throw new Error('its tool is closed')
   if (start.tool) return observer.delegate(parent, start.tool, prompt)
   if (start.command) return command(ctx, parent, `${start.command} ${prompt}`)
   const child = await ctx.get('subagents').startActivation({
