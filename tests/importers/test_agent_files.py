@@ -87,6 +87,7 @@ help: to choose one, set `model: provider/model` on the entry
         ("tools: Grep, Bash(git log:*, Write)", {"grep"}, "whole or not at all"),
         ("tools: Grep, Bash (git log)", {"grep"}, "whole or not at all"),
         ("tools: Grep, TodoWrite", {"grep"}, "`todo_write`"),
+        ("tools: mcp__srv__" + "t" * 60, {"mcp__srv__" + "t" * 41 + "_f39c562dc9ab"}, None),
         ("tools: Grep, mcp__github", {"grep"}, "`mcp__github__*`"),
         ("tools: Grep\ntools: Grep, Bash", {"grep"}, None),
         ("tools: Grep\nNever use Bash here", set(), "not a list"),

@@ -63,6 +63,8 @@ def test_only_what_differs_is_written(settings):
         snapshot("""\
 version: 1
 defaultsRevision: 5
+allowlists:
+  readOnlyTools: [read, grep]
 gates:
   agents:
     except: [workflow]
@@ -72,8 +74,6 @@ session:
 authoring:
   scope: all
   maxEntries: 4
-allowlists:
-  readOnlyTools: [read, grep]
 """),
         [],
     )
@@ -211,6 +211,13 @@ def test_a_native_entry_opens_what_the_gate_closes(settings):
     }
 
 
+def test_an_entry_whose_tools_were_never_gated_is_left_out(settings):
+    control = built_in("agents_control", toolNames=["ralph"])
+    done = settings(entries=[control, own()], gate={"allow": ["ralph"]})
+    assert [*done.plan.entries] == ["scout"] and verdicts(done, "ralph") == ["allow"]
+    assert "opens no tool that is gated" in done.losses[0]
+
+
 @pytest.mark.parametrize("automatic", [True, False])
 def test_control_comes_with_a_continuable_entry_only_if_it_did(settings, automatic):
     plan = settings(autoEnableControlWithContinuable=automatic, masterEnabledDefault=True).plan
@@ -239,7 +246,10 @@ def test_a_table_with_only_the_renamed_reviewer_gains_nothing_else(settings):
 
 @pytest.mark.parametrize("name", ["settings.yaml", "settings.yaml.imported"])
 def test_the_older_file_with_only_ticks(imported, name):
-    write(f"home/{name}", "ob-agent: {sessions: {s: {enabled: true, selected: [code_audit]}}}\n")
+    write(
+        f"home/{name}",
+        "ob-agent: {sessions: {s: {enabled: true, selected: [code_audit, subagent_native]}}}\n",
+    )
     done = imported("--dsh-home home")
     assert done.policy == {"session": {"presets": {"session_s": ["code_review"]}}}
     assert len(done.plan.entries) == 8
@@ -286,6 +296,11 @@ def test_the_last_row_and_the_home_patch_win(imported):
     assert imported("--dsh-home home").policy == {"authoring": {"maxEntries": 4}}
     Path("policy.yml").unlink()
     assert imported("home/profiles/sdk/cordis.patch.yml").policy == {"authoring": {"maxEntries": 2}}
+
+
+def test_a_files_ending_may_be_in_capitals(imported):
+    write("OLD.YML", row({"masterEnabledDefault": True}))
+    assert imported("OLD.YML").policy == {"session": {"enabled": True}}
 
 
 def test_a_disabled_plugin_leaves_the_switch_off(imported):

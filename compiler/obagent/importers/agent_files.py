@@ -11,7 +11,7 @@ from obagent.importers.draft import Agent, Draft, literal
 from obagent.importers.front_matter import DESCRIPTION, Document, Field, read_document
 from obagent.source.reader import display_name, read_source
 
-SUFFIXES = (".md", ".markdown")
+_SUFFIXES = (".md", ".markdown")
 
 _CARRIED = ("name", DESCRIPTION, "model", "maxTurns")
 _COSMETIC = ("color", "background", "experimental")
@@ -42,7 +42,7 @@ def markdown_files(folder: Path, draft: Draft) -> Iterator[Path]:
             elif name not in (".git", ".obagent", "node_modules"):
                 continue
             folders.remove(name)
-        yield from (here / name for name in names if name.lower().endswith(SUFFIXES))
+        yield from (here / name for name in names if name.lower().endswith(_SUFFIXES))
 
 
 def read_agent_file(path: Path, draft: Draft) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from typing import Any
 
 from rapidfuzz.distance import OSA
@@ -29,6 +30,7 @@ _GIVES = {
 }
 _LOOKING = frozenset({"read", "read_image", "glob", "grep", "web_fetch", "web_search"})
 _EVERYTHING = "*"
+_LONGEST_TOOL = 64
 
 # A name, with its arguments if it has any. Commas and blanks part the names.
 _NAME = re.compile(r"""[^\s,，、;()\[\]"'“”‘’]+(?:[^\S\n]*+\([^)]*\)?)?""")
@@ -137,8 +139,15 @@ def _mcp(name: str) -> tuple[str, ...]:
     """DSH names MCP tools as Claude Code does. A server's name stands for all its tools."""
     if not re.fullmatch(r"mcp__(?:[A-Za-z0-9_-]+\*?|\*)", name):
         return ()
-    whole_server = "__" not in name.removeprefix("mcp__") and not name.endswith("*")
-    return (f"{name}__*" if whole_server else name,)
+    server, _, tool = name.removeprefix("mcp__").partition("__")
+    if name.endswith("*"):
+        return (name,)
+    if not tool:
+        return (f"mcp__{server}__*",)
+    if len(name) > _LONGEST_TOOL:  # DSH then ends it with a hash.
+        digest = sha256(f"{server}\0{tool}".encode()).hexdigest()[:12]
+        return (f"{name[: _LONGEST_TOOL - 13]}_{digest}",)
+    return (name,)
 
 
 def _hooked(field: Field, draft: Draft) -> set[str]:

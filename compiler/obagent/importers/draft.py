@@ -9,8 +9,6 @@ from msgspec import Struct
 from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.hubs.vendor import Copy
 
-NOT_IMPORTED = "not-imported"
-
 
 class Request(Struct, frozen=True):
     """The tools that an agent had, by DSH's names or their prefixes."""
@@ -65,7 +63,7 @@ class Draft(Struct):
         """Note something that the policy won't say."""
         self.losses.append(
             Diagnostic(
-                code=NOT_IMPORTED,
+                code="not-imported",
                 severity="warning",
                 message=message,
                 at=at,

@@ -1,7 +1,7 @@
 """dsh-ob-agent's settings, as what differs from obagent's built-ins."""
 
 import re
-from collections.abc import Collection, Set
+from collections.abc import Set
 from typing import Any
 
 from obagent.diagnostics.wording import listed
@@ -10,7 +10,7 @@ from obagent.importers.dsh_files import Found, Plugin
 from obagent.importers.ob_agent_gate import read_gate
 from obagent.importers.ob_agent_table import BUILT_INS, FACTORY, Row, read_table, renamed_since
 from obagent.importers.old_settings import Section
-from obagent.plan.names import matches
+from obagent.plan.model import Gate
 from obagent.policy.builtin import built_in
 from obagent.policy.inventory import built_in_inventory
 
@@ -33,11 +33,12 @@ def read_ob_agent(found: Found, known_tools: Set[str], draft: Draft) -> None:
     revision = config.get("defaultsRevision", FACTORY["revision"] if found.in_row else 0)
     table = read_table(config, revision, _variables(config))
     shared = _shared_tools(config)
-    gated = read_gate(config.section("gate"), table.values(), known_tools, shared)
-    _read_session(config, working=bool(gated) and not found.disabled)
+    gate = read_gate(config.section("gate"), table.values(), known_tools, shared)
+    _read_session(config, working=bool(gate.tools) and not found.disabled)
     _read_authoring(config.section("authoring"), len(table))
-    agents = _agents(config, table, gated, known_tools, shared)
-    _read_ticks(config, {id: agents[id] for id in agents if table[id].managed}, revision)
+    agents = _agents(config, table, gate, known_tools, shared)
+    tickable = {id: agent for id, agent in agents.items() if _is_tickable(agent, table[id])}
+    _read_ticks(config, tickable, revision)
     if config.section("modelGuide").get("inject", "path") != "path":
         message = "`modelGuide` has no counterpart: a model that may make agents gets a short guide"
         draft.lose(config.place("modelGuide"), message)
@@ -58,7 +59,7 @@ def _variables(config: Section) -> list[str]:
     offered = built_in_inventory().prompt_variables
     if lacking := [name for name in written if name not in offered]:
         message = f"DSH fills in no {listed(lacking, 'or')}, so prompts keep those braces as text"
-        config.draft.lose(config.place("promptVariables"), message, "give them values in `vars`")
+        config.draft.lose(config.place("promptVariables"), message, "write the values there")
     variables = sorted(offered.intersection(written))
     _change(config, "promptVariables", "allowlists.promptVariables", variables)
     return variables
@@ -103,7 +104,7 @@ def _shared_tools(config: Section) -> frozenset[str]:
 def _agents(
     config: Section,
     table: dict[str, Row],
-    gated: Collection[str],
+    gate: Gate,
     known_tools: Set[str],
     shared: Set[str],
 ) -> dict[str, Agent]:
@@ -129,7 +130,9 @@ def _agents(
             draft.host_tools |= {tool: row.at for tool in allowed or () if tool.startswith("mcp__")}
         agent.keys = {key: value for key, value in keys.items() if not _is(value, unset.get(key))}
         if "opens" in agent.keys:
-            _keep_gated(agent, gated, known_tools, draft)
+            _keep_gated(agent, gate, known_tools, draft)
+            if not agent.keys["opens"]:
+                del agents[id]
     _keep_control_manual(config, agents)
     for id in BUILT_INS:
         if id not in agents or not agents[id].overrides:
@@ -159,15 +162,15 @@ def _follow_new_defaults(agent: Agent, row: Row, draft: Draft) -> None:
                 draft.lose(row.at, message, "set `permission: full` on it to let it do more")
 
 
-def _keep_gated(agent: Agent, gated: Collection[str], known_tools: Set[str], draft: Draft) -> None:
+def _keep_gated(agent: Agent, gate: Gate, known_tools: Set[str], draft: Draft) -> None:
     tools = agent.keys["opens"]
-    agent.keys["opens"] = [tool for tool in tools if matches(tool, gated)]
-    if always := [tool for tool in tools if tool not in agent.keys["opens"]]:
+    agent.keys["opens"] = [tool for tool in tools if gate.closes({tool})]
+    if not agent.keys["opens"]:
+        draft.lose(agent.at, f"`{agent.name}` is left out: it opens no tool that is gated")
+    elif always := [tool for tool in tools if tool not in agent.keys["opens"]]:
         message = f"no gate closes {listed(always, 'or')}, so `{agent.name}` need not open that"
         draft.lose(agent.at, message)
     draft.host_tools |= {tool: agent.at for tool in agent.keys["opens"] if tool not in known_tools}
-    if agent.overrides and not agent.keys["opens"]:
-        agent.keys = {"disabled": True}
 
 
 def _keep_control_manual(config: Section, agents: dict[str, Agent]) -> None:
@@ -178,6 +181,12 @@ def _keep_control_manual(config: Section, agents: dict[str, Agent]) -> None:
         control.keys = BUILT_INS[_CONTROL] | control.keys
         message = f"`{key}` has no counterpart, so `{control.name}` replaces `{_CONTROL}`"
         config.draft.lose(config.place(key), message, "select it along with a continuable entry")
+
+
+def _is_tickable(agent: Agent, row: Row) -> bool:
+    """An old tick must not select a built-in that opens other tools now."""
+    opens_others = "opens" in FACTORY["entries"].get(row.id, {}) and "opens" not in agent.keys
+    return row.managed and not (opens_others and agent.overrides)
 
 
 def _read_ticks(config: Section, agents: dict[str, Agent], revision: int) -> None:

@@ -8,6 +8,7 @@ from obagent.diagnostics.wording import listed
 from obagent.importers.draft import Draft, tool_names
 from obagent.importers.ob_agent_table import FACTORY, Row
 from obagent.importers.old_settings import Section
+from obagent.plan.model import Gate
 from obagent.plan.names import matches
 from obagent.policy.builtin import built_in
 
@@ -16,15 +17,13 @@ _PLAIN = re.compile(r"\^((?:[\w-]|\\[._-])*)(\.\*\$?|\$)?", re.ASCII)
 _ENDLESS = re.compile(r"[*+?|}][^(]*\)[*+{]")  # A repeat inside a repeat can take years.
 
 
-def read_gate(
-    gate: Section, rows: Iterable[Row], known: Set[str], read_only: Set[str]
-) -> list[str]:
-    """Add the settings to the draft. Return the names and prefixes that are gated."""
+def read_gate(gate: Section, rows: Iterable[Row], known: Set[str], read_only: Set[str]) -> Gate:
+    """Add the settings to the draft. Return all that will be gated, as one gate."""
     draft, factory = gate.draft, FACTORY["gate"]
     gate.only("enabled", "prefixes", "tools", "allow", "reprovide")
     if not gate.get("enabled", True):
         draft.set("gates.agents", {"disabled": True}, gate.place("enabled"))
-        return []
+        return Gate(action="select", applies_to="all", tools=())
     rows = [*rows]
     free = [*gate.names("allow"), *(tool for row in rows if not row.managed for tool in row.tools)]
     closed = tool_names(gate.names("tools", factory["tools"]))
@@ -46,7 +45,7 @@ def read_gate(
         rule = {"action": "select", "tools": more, "ifPresent": True}
         exempt = [tool for tool in free if matches(tool, more)]
         draft.set("gates.imported", rule | ({"except": exempt} if exempt else {}), gate.at)
-    return [*_AGENTS, *more]
+    return Gate(action="select", applies_to="all", tools=(*_AGENTS, *more), except_=(*free,))
 
 
 def _is_all_text(value: object) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from obagent.diagnostics.wording import listed
 from obagent.importers.draft import Draft, Request, Setting
 from obagent.passes.grants import Grants
+from obagent.passes.toolbox import Toolbox
 from obagent.plan.names import covered
 
 
@@ -45,7 +46,7 @@ def power_keys(name: str, request: Request, grants: Grants, draft: Draft) -> dic
     tools = wanted & grants.full
     if request.shared_list and tools and tools <= grants.readonly:
         return {"permission": "readonly"} | _denying(grants.readonly - tools)
-    capabilities = _cover(tools, grants)
+    capabilities = sorted({_narrowest_capability(tool, grants.toolbox) for tool in tools} - {""})
     surplus = grants.tools_of(capabilities) - tools
     return {"capabilities": capabilities} | _denying(_shortened(surplus, tools))
 
@@ -63,14 +64,9 @@ def _shortened(tools: Set[str], kept: Set[str]) -> set[str]:
     return short
 
 
-def _cover(tools: Set[str], grants: Grants) -> list[str]:
-    """Choose for each tool the capability that binds the fewest others."""
-    chosen, left = [], {*tools}
-    for name, bound in sorted(grants.toolbox.bindings.items(), key=lambda pair: len(pair[1])):
-        if not left.isdisjoint(bound):
-            chosen.append(name)
-            left.difference_update(bound)
-    return sorted(chosen)
+def _narrowest_capability(tool: str, toolbox: Toolbox) -> str:
+    binding = (name for name in toolbox.powers[tool] if tool in toolbox.bindings[name])
+    return min(binding, key=lambda name: (len(toolbox.bindings[name]), name), default="")
 
 
 def _note_ungivable(request: Request, wanted: Set[str], grants: Grants, draft: Draft) -> None:

@@ -10,15 +10,13 @@ from obagent.importers.draft import Draft
 from obagent.importers.dsh_files import File, Found, find, home_files, read_file
 from obagent.source.reader import display_name
 
-_SETTINGS = (".yml", ".yaml", ".imported")
-
 
 def read_sources(
     paths: Sequence[Path], home: Path | None, known_tools: Set[str], own_files: Set[Path]
 ) -> Draft:
     """`own_files` are those of the policy, which a folder may hold beside its agents."""
     draft = Draft()
-    named = [read_file(path) for path in paths if path.suffix in _SETTINGS and path.is_file()]
+    named = [read_file(path) for path in paths if _holds_settings(path)]
     if named or home:
         _read_plugins(named, home, known_tools, draft)
     files: dict[Path, Path] = {}
@@ -28,12 +26,16 @@ def read_sources(
             files |= {real: file for real, file in found.items() if real not in own_files}
             if not found:
                 draft.lose(Position(display_name(path)), "this folder holds no Markdown file")
-        elif path.suffix not in _SETTINGS or not path.is_file():
+        elif not _holds_settings(path):
             files[path.resolve()] = path
     # In one order however they were named, so that duplicates get the same ids.
     for file in sorted(files.values(), key=lambda file: os.path.abspath(file).split(os.sep)):
         read_agent_file(file, draft)
     return draft
+
+
+def _holds_settings(path: Path) -> bool:
+    return path.suffix.lower() in (".yml", ".yaml", ".imported") and path.is_file()
 
 
 def _read_plugins(

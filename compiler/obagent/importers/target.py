@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
@@ -90,10 +91,10 @@ class Target:
         if self._after == self.before:
             return False
         with ExitStack() as undo:
-            undo.callback(_remove_if_empty, self.path.parent / _PROMPTS)
-            for path, data in self.prompts.items():
-                if path in self.compiled.inputs and write_atomically(path, data):
-                    undo.callback(path.unlink)
+            new = [path for path in self.prompts.keys() & self.compiled.inputs if not path.exists()]
+            undo.callback(_remove, new)
+            with ThreadPoolExecutor(16) as pool:  # Each write waits for the disk.
+                list(pool.map(lambda path: write_atomically(path, self.prompts[path]), new))
             write_atomically(self.path, self._after)
             undo.pop_all()
         return True
@@ -108,9 +109,12 @@ class Target:
         return Refusal(*errors, summary)
 
 
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
+def _remove(files: Sequence[Path]) -> None:
+    """Remove them, and their folder with the last."""
+    for file in files:
+        with suppress(OSError):
+            file.unlink(missing_ok=True)
+            file.parent.rmdir()
 
 
 def _changed(value: dict[str, Any], changes: Changes) -> dict[str, Any]:
