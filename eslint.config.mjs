@@ -19,5 +19,5 @@ export default [
       'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!node:|\\.\\.?/)' }] }],
     },
   },
-  { files: ['**/*.js'], languageOptions: { globals: globals.browser, sourceType: 'script' } },
+  { files: ['**/*.js'], languageOptions: { globals: globals.browser } },
 ]

@@ -25,6 +25,7 @@ from urllib.request import ProxyHandler, build_opener
 from uuid import uuid4
 
 from deepseek_harness import DeepSeekHarness
+from deepseek_harness.errors import HarnessError
 from deepseek_harness_runtime import bundled_runtime_path
 
 from obagent.dsh.scripted_model import Call, Reply, ScriptedModel
@@ -194,7 +195,7 @@ class Dsh:
         )
         try:
             self._running.enter_context(self.sdk)
-        except Exception as error:
+        except HarnessError as error:
             raise DshError(str(error)) from error
 
     def _start_web(self):
@@ -272,7 +273,10 @@ class Dsh:
             source = "return (await ctx.get('sessionController').create(request)).sessionId"
             return Session(self, self.js(source, request=request))
         session = self.sdk.start_session()
-        session.get_working_directory()  # This creates its agent.
+        try:
+            session.get_working_directory()  # This creates its agent.
+        except HarnessError as error:  # A DSH that fails to start may still have said hello.
+            raise DshError(str(error)) from error
         return Session(self, session.id)
 
 

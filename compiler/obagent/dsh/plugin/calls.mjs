@@ -60,7 +60,8 @@ function check(subject, { name, arguments: args }) {
 function whyClosed(subject, tool) {
   if (!(subject instanceof MainAgent)) return `\`${tool}\` is not among this agent's tools`
   const { view } = subject
-  if (view.gates(tool).some(([, { action }]) => action === 'deny')) return cite(subject, tool, 'deny')
+  if (view.gates(tool).some(([, { action }]) => action === 'deny'))
+    return cite(subject, tool, 'deny')
   const cause = view.enabled ? 'no selected entry opens it' : 'the switch is off'
   const notes = view.gates(tool).map(([, gate]) => (gate.action === 'select' ? gate.message : ''))
   return [`\`${tool}\` is closed: ${cause}.`, ...notes].filter(Boolean).join(' ')

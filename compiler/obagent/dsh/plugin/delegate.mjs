@@ -12,7 +12,8 @@ import { childOf } from './view.mjs'
 
 const HOW_IT_ANSWERS = {
   'one-shot': 'This call waits, and returns its answer.',
-  continuable: 'It works in the background: this call returns its id, and you hear when it is done.',
+  continuable:
+    'It works in the background: this call returns its id, and you hear when it is done.',
 }
 const WHAT_IT_KNOWS = {
   fresh: 'It sees nothing of this conversation, so include all that it needs.',

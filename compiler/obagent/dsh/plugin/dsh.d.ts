@@ -21,7 +21,13 @@ export interface Session {
 
 export interface SessionEvent {
   type: string
-  data: { commandId: string; name?: string; args?: string; kind?: string; reason?: { kind: string } }
+  data: {
+    commandId: string
+    name?: string
+    args?: string
+    kind?: string
+    reason?: { kind: string }
+  }
 }
 
 export interface RequestConfig extends Model {

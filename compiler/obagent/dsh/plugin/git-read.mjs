@@ -69,7 +69,8 @@ function commandFor(query) {
   const takes = ['operation', 'path', ...TAKES[operation]]
   const stray = Object.keys(query).find((key) => !takes.includes(key))
   if (stray) throw new Refusal(`git ${operation} takes no \`${stray}\``)
-  if (staged && (base ?? head) !== undefined) throw new Refusal('`staged` takes no `base` or `head`')
+  if (staged && (base ?? head) !== undefined)
+    throw new Refusal('`staged` takes no `base` or `head`')
   if (head !== undefined && base === undefined) throw new Refusal('`head` needs `base`')
   if (limit < 1 || limit > 100) throw new Refusal('`limit` is from 1 to 100')
 

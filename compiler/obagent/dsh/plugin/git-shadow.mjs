@@ -13,7 +13,8 @@ import { Refusal } from './refusal.mjs'
 
 const SECONDS = 10
 const MAX_KIB = 256
-const DATA = /^(HEAD|\w+_HEAD|index|sharedindex\.\w+|objects|refs|packed-refs|reftable|logs|shallow)$/
+const DATA =
+  /^(HEAD|\w+_HEAD|index|sharedindex\.\w+|objects|refs|packed-refs|reftable|logs|shallow)$/
 /** Settings that git needs to read the data aright. None names a program or a file. */
 const HARMLESS = [
   'core\\.(repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol)',

@@ -1,4 +1,9 @@
-// What DSH loads. Its agent loop waits for `obagentPolicy`, so a failure here stops DSH.
+// What DSH loads. Its agent loop waits for the services provided here, so a failure stops DSH.
+import { enforce } from './enforce.mjs'
+
+// When a file of the plugin is damaged, none of it runs. But DSH prints the names of the
+// services that it waits for.
+const REPAIR_HINT = 'obagent (repair it with `obagent host install FILE`)'
 
 export const name = 'obagent'
 export const inject = ['tools', 'systemPrompt', 'sessionProjections', 'workingDirectory']
@@ -7,13 +12,7 @@ export const inject = ['tools', 'systemPrompt', 'sessionProjections', 'workingDi
  * @param {import('./dsh.js').Context} ctx
  * @param {{state: string}} config
  */
-export async function apply(ctx, config) {
-  // Imported here, so that a damaged file gets a message that says what to do.
-  const { enforce } = await import('./enforce.mjs').catch((error) => {
-    throw new Error(
-      `obagent: the plugin is damaged (${error.message}). Repair it with ` +
-        '`obagent host install FILE`, or call `obagent.dsh.patch` again.',
-    )
-  })
+export function apply(ctx, config) {
   ctx.provide('obagentPolicy', enforce(ctx, config.state))
+  ctx.provide(REPAIR_HINT, {})
 }

@@ -7,7 +7,6 @@ import { lookUp } from './view.mjs'
 /** @import { Limits } from './plan.js' */
 /** @import { Policy } from './policy.mjs' */
 
-const LONGEST_TIMER = 2 ** 31 - 1 // A longer one would fire at once.
 /** Messages that renew a budget. Notices from the agent's own jobs don't. */
 const FROM_OUTSIDE = ['user', 'agent-message']
 /** How many blocks of DSH's own open each kind of message from a child. */
@@ -35,7 +34,7 @@ export function holdToLimits(ctx, policy) {
 /** @param {EntryAgent} subject */
 function limit({ agent, id, child, parentId, policy }) {
   const { maxTurns = Infinity, timeoutSeconds, maxTokens } = child.limits ?? {}
-  const allowedTime = Math.min((timeoutSeconds ?? Infinity) * 1000, LONGEST_TIMER)
+  const allowedTime = (timeoutSeconds ?? Infinity) * 1000
   let requests = 0
   let timeLeft = allowedTime
   /** @type {{handle: NodeJS.Timeout, since: number} | undefined} */
@@ -77,7 +76,8 @@ function limit({ agent, id, child, parentId, policy }) {
   agent.ctx.on('agent/status', ({ status }) => void (status === 'idle' && pause()))
   agent.ctx.effect(() => pause)
   // DSH prints a root's error, but tells a parent only that there was one.
-  if (parentId) agent.ctx.on('agent/error', ({ error }) => report(`\`${id}\` failed: ${error.message}`))
+  if (parentId)
+    agent.ctx.on('agent/error', ({ error }) => report(`\`${id}\` failed: ${error.message}`))
 
   if (!maxTokens) return
   // Set on each request: DSH forgets a child's own option when it resumes.

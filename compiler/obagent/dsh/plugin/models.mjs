@@ -1,4 +1,5 @@
 // Holds every agent but the main one to its entry's model and to `allowlists.models`.
+import { dropMessages } from './prompt.mjs'
 import { Refusal } from './refusal.mjs'
 import { MainAgent } from './subjects.mjs'
 import { matches } from './view.mjs'
@@ -31,16 +32,7 @@ export function holdToModels(_, policy) {
     )
 
     // DSH would tell a root at each step that it has moved to the session's own model.
-    agent.ctx.on(
-      'agent/pre-step',
-      async (_, next) => {
-        const step = await next()
-        if (!pinned || !step.messages) return step
-        const messages = step.messages.filter(({ source }) => source.kind !== 'model-selection')
-        return { ...step, messages }
-      },
-      { prepend: true },
-    )
+    if (pinned) dropMessages(agent, 'model-selection')
   })
 }
 

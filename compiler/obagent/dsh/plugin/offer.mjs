@@ -162,7 +162,8 @@ async function withoutClosedTools(ctx, subject, assembly) {
   if (sdk && !declared.every(open)) {
     const renderers = await ctx.get('loader')?.import('@deepseek-ai/dsh-tools')
     const runtime = ctx.get('ptcRuntime')
-    const render = renderers?.[runtime?.language === 'python' ? 'renderToolsSdkPy' : 'renderToolsSdk']
+    const render =
+      renderers?.[runtime?.language === 'python' ? 'renderToolsSdkPy' : 'renderToolsSdk']
     sdk.text = render?.(declared.filter(open), runtime?.programFormat) ?? ''
   }
   return { ...assembly, sections, tools: assembly.tools.filter(open) }

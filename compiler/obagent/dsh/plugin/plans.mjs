@@ -74,7 +74,8 @@ function readOrRefuse(file, { source, workspace }, decode) {
   } catch (caught) {
     const error = /** @type {NodeJS.ErrnoException} */ (caught)
     const cause = error.code === 'ENOENT' ? 'it is missing' : error.message
-    const what = (source ? `"${source}"` : 'FILE') + (workspace ? ` --workspace "${workspace}"` : '')
+    const what =
+      (source ? `"${source}"` : 'FILE') + (workspace ? ` --workspace "${workspace}"` : '')
     throw new Refusal(
       `${file} can't be used: ${cause}. Repair it with \`obagent host install ${what}\`, ` +
         'or call `obagent.dsh.patch` again.',

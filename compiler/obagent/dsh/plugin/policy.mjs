@@ -81,7 +81,9 @@ export class Policy {
     const setting = parent ? this.subjectOf(parent).setting : this.#settingIn(real(cwd))
     if (origin !== 'subagent') {
       const id = this.launch.agent
-      return id ? new EntryAgent(this, agent, setting, id, null) : new MainAgent(this, agent, setting)
+      return id
+        ? new EntryAgent(this, agent, setting, id, null)
+        : new MainAgent(this, agent, setting)
     }
     const from = originOf(agent.id)
     if (!from) return new HostChild(this, agent, setting)

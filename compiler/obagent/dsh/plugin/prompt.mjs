@@ -1,6 +1,6 @@
 // Puts the plan's words into each agent's prompt. The plugin fills in live variables itself and
 // turns DSH's templating off, so every other brace arrives as it was written.
-import { EntryAgent } from './subjects.mjs'
+import { EntryAgent, MainAgent } from './subjects.mjs'
 
 /** @import { Agent, Context, Section } from './dsh.js' */
 /** @import { Policy } from './policy.mjs' */
@@ -18,6 +18,7 @@ export function addPrompts(ctx, policy) {
   ctx.systemPrompt.section(slot)
 
   policy.onAgent((subject) => {
+    if (!(subject instanceof MainAgent)) dropUngrantedSkills(subject)
     if (!(subject instanceof EntryAgent)) return
     const { systemPrompt } = subject.agent.ctx
     systemPrompt.section({ ...HOST_PERSONA, text: '' })
@@ -47,6 +48,30 @@ export function addPrompts(ctx, policy) {
         sections: fill(assembly.sections, subject.prompt()),
         contexts: fill(assembly.contexts, asContext({ agent })),
       }
+    },
+    { prepend: true },
+  )
+}
+
+/**
+ * `/name` in a task makes DSH paste that skill in, even for an agent that has no `skill` tool.
+ * @param {import('./subjects.mjs').Subject} subject
+ */
+function dropUngrantedSkills(subject) {
+  if (subject.verdict('skill') === 'deny') dropMessages(subject.agent, 'skill-invocation')
+}
+
+/**
+ * Keep one kind of DSH's own messages from an agent.
+ * @param {Agent} agent
+ * @param {string} kind
+ */
+export function dropMessages(agent, kind) {
+  agent.ctx.on(
+    'agent/pre-step',
+    async (_, next) => {
+      const step = await next()
+      return { ...step, messages: step.messages?.filter(({ source }) => source.kind !== kind) }
     },
     { prepend: true },
   )

@@ -26,6 +26,9 @@ export function addRoster(ctx, policy) {
     const bullets = view.bullets(variables)
     const heading = render(bullets ? plan.prompts.roster : plan.prompts.idle, variables)
     const text = [heading, bullets, 'Started so far:'].filter(Boolean).join('\n\n')
-    return { ...decision, content: [{ type: 'text', text }, ...(decision.content ?? result.content)] }
+    return {
+      ...decision,
+      content: [{ type: 'text', text }, ...(decision.content ?? result.content)],
+    }
   })
 }

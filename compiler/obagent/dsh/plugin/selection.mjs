@@ -51,7 +51,18 @@ export function trackChoices(ctx) {
     init: () => ({ choice: {}, running: {} }),
     apply: advance,
   })
-  return (session) => /** @type {Fold} */ (ctx.sessionProjections.stateOf(session, KEY)).choice
+  /** @type {WeakMap<Session, Choice>} Every verdict needs the choice, and DSH is slow to give it. */
+  const known = new WeakMap()
+  ctx.on('session/event', (session, { type }) => {
+    if (type === 'command/done') known.delete(session)
+  })
+  const fold = (/** @type {Session} */ session) =>
+    /** @type {Fold} */ (ctx.sessionProjections.stateOf(session, KEY))
+  return (session) => {
+    const choice = known.get(session) ?? fold(session).choice
+    known.set(session, choice)
+    return choice
+  }
 }
 
 /**

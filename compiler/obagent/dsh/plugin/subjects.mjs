@@ -59,7 +59,11 @@ class Governed {
     const choice = this.choice()
     const cache = this.#cache
     const { plan, hostTools } = this
-    if (cache?.choice === choice && cache.view.plan === plan && cache.view.hostTools === hostTools) {
+    if (
+      cache?.choice === choice &&
+      cache.view.plan === plan &&
+      cache.view.hostTools === hostTools
+    ) {
       return cache.view
     }
     this.#cache = { choice, view: this.viewUnder(choice) }

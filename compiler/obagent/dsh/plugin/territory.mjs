@@ -101,11 +101,13 @@ export class Territory {
       basename(folder).startsWith(prefix) && dirname(folder) === real(tmpdir())
     const folder = dirname(path)
     const store = policy.ctx.get('spillStore')?.root
-    const inStore = isTemporary(dirname(folder), 'dsh-spill-') || (store && dirname(folder) === real(store))
+    const inStore =
+      isTemporary(dirname(folder), 'dsh-spill-') || (store && dirname(folder) === real(store))
     const owners = [agent.id, parentId].map(
       (id) => `session-${createHash('sha256').update(id).digest('hex').slice(0, 12)}`,
     )
-    const saved = isTemporary(folder, 'dsh-subprocess-') || (inStore && owners.includes(basename(folder)))
+    const saved =
+      isTemporary(folder, 'dsh-subprocess-') || (inStore && owners.includes(basename(folder)))
     return saved && statSync(path, { throwIfNoEntry: false })?.isFile()
   }
 }
