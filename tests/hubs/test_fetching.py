@@ -57,6 +57,18 @@ def test_a_sound_archive_is_accepted_from_any_tar(hub, format):
     assert LONG.removeprefix("skills/take-notes/") in skill.files
 
 
+def test_the_published_catalog_and_roles_are_accepted(hub, data):
+    hub.pages["/index.json"] = (data / "rolehub/catalog/index.json").read_bytes()
+    files = on_disk(data / "rolehub/roles/security-reviewer")
+    archive = archive_of(
+        locked({p: text for p, text in files.items() if text}), "security-reviewer"
+    )
+    hub.pages["/security-reviewer-0.2.0.role.tgz"] = archive
+    settings = hub.settings("official", trustedPublishers=["io.github.ishuowang"])
+    plan = compiled(settings + "entries: {security: {role: official/security-reviewer@0.2.0}}")
+    assert plan.entries["security"].role.bundle_digest.encode() in hub.pages["/index.json"]
+
+
 def holding(files):
     return archive_of(locked(role(files=files)))
 

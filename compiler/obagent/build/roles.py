@@ -139,17 +139,17 @@ class _Resolver:
         catalogs = at_once("Reading catalogs", fetch_catalog, hubs)
         rows, takers = {}, {}
         for key in keys:
-            locking = self.lockings[key]
             with self.reporting(key):
+                locking = self.lockings[key]
                 catalog = outcome(catalogs[locking.hub])
-                if not (row := catalog.get(locking.name)):
-                    if locking.missing:
-                        raise Refusal(unknown_role(Selector(*key), catalog))
+                if row := catalog.get(locking.name):
+                    if unlisted := sorted({*locking.missing} - {"", row.version}):
+                        raise Refusal(unknown_version(Selector(*key, unlisted[0]), row.version))
+                    takers[key], rows[key] = locking.taking(row, update=self.updates(key)), row
+                elif locking.missing:
+                    raise Refusal(unknown_role(Selector(*key), catalog))
+                else:
                     self.report(self.enabled(key)[0], *locking.held_back(None))
-                    continue
-                for version in {*locking.missing} - {"", row.version}:
-                    raise Refusal(unknown_version(Selector(*key, version), row.version))
-                takers[key], rows[key] = locking.taking(row, update=self.updates(key)), row
         needed = [key for key in rows if takers[key]]
         copies = at_once("Fetching roles", lambda k: fetch_role(self.hubs[k[0]], rows[k]), needed)
         for key, row in rows.items():
@@ -166,25 +166,22 @@ class _Resolver:
         if copy is None:
             message = f"`{role}` is not vendored yet, and this run does not fetch"
             help = "run `obagent compile` with the network, and commit `.obagent/`"
-            return self.report(id, Diagnostic(code="not-vendored", message=message, help=help))
-        bundle, metadata = copy.bundle, copy.bundle.metadata
-        if role.version not in ("", metadata.version):
-            return self.report(id, unknown_version(role, metadata.version))
-        if refusal := distrust(hub, metadata, bundle.digest):
-            rule = "revoked" if refusal.code == "revoked-role" else "trustedPublishers"
-            note = Related("the hub is set here", self.policy.key_at("hubs", hub.name, rule))
-            return self.report(id, replace(refusal, related=(note,)))
-        if digest not in (None, bundle.digest):
-            message = f"`{role}` has the digest {bundle.digest}, not this one"
+            self.report(id, Diagnostic(code="not-vendored", message=message, help=help))
+        elif role.version not in ("", copy.bundle.metadata.version):
+            self.report(id, unknown_version(role, copy.bundle.metadata.version))
+        elif found := distrust(hub, copy.bundle.metadata, copy.bundle.digest):
+            key = "revoked" if found.code == "revoked-role" else "trustedPublishers"
+            rule = Related("the hub's trust is set here", self.policy.key_at("hubs", hub.name, key))
+            self.report(id, replace(found, related=(rule,)))
+        elif digest not in (None, copy.bundle.digest):
+            message = f"`{role}` has the digest {copy.bundle.digest}, not this one"
             help = "review the role, then write its digest here"
             help += "" if hub.path else f"; or move the pin with `obagent update {id}`"
             path = ("entries", id, "digest")
-            return self.diagnostics.append(
-                self.policy.error("digest-mismatch", path, message, help)
-            )
-        trust = trust_of(hub, metadata.publisher)
-        self.roles[id] = VerifiedRole(hub.name, bundle, trust, copy.archive_sha256)
-        return None
+            self.diagnostics.append(self.policy.error("digest-mismatch", path, message, help))
+        else:
+            trust = trust_of(hub, copy.bundle.metadata.publisher)
+            self.roles[id] = VerifiedRole(hub.name, copy.bundle, trust, copy.archive_sha256)
 
     def enabled(self, key: RoleKey) -> list[str]:
         return [id for id in self.entries[key] if not self.policy.entries[id].disabled]

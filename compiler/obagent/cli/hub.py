@@ -114,7 +114,9 @@ def add(
     result = add_role(path, hubs.policy, id, role, when, approved)
     report(result.diagnostics)
     if not result.plan:
-        click.echo(f"\nThe role was not added: {visible(str(path))} is as it was.", err=True)
+        bad_id = any(found.code == "invalid-name" for found in result.diagnostics)
+        hint = " Name the entry with --id." if bad_id else ""
+        click.echo(f"\nThe role was not added: {visible(str(path))} is as it was.{hint}", err=True)
         sys.exit(1)
     if (entry := result.plan.entries.get(id)) and (added := entry.role):
         grant = listed(added.granted, most=18) or "no capabilities"

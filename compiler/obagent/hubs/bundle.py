@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import islice
 from typing import Any
 
 import msgspec
 
 from obagent.diagnostics import Diagnostic, Position, Refusal, refusal
 from obagent.hubs.canonical import WHITESPACE, depth_first_key, digest_of
+from obagent.hubs.documents import read_document
 from obagent.hubs.files import LOCK, MANIFEST, Files, hashed_files
-from obagent.hubs.manifest import Manifest, Metadata, invalid, read_document, read_manifest, repeats
+from obagent.hubs.manifest import Manifest, Metadata, invalid, read_manifest, repeats
 from obagent.source.node import Node
 from obagent.source.text import Source, decode
 from obagent.source.yaml import parse_yaml
+
+MAX_FRONT_MATTER = 32_000
 
 
 class Bundle(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,7 +55,7 @@ def load_bundle(files: Files, where: str) -> Bundle:
         page = source(path, node.fields["path"])
         descriptions[skill.name] = _skill_description(page, kept[path], skill.name)
     suite = source(spec.evals.path, written.nearest("spec", "evals", "path"))
-    if mistakes := [*_suite_mistakes(read_document(suite, "role-evals"), metadata)]:
+    if mistakes := [*islice(_suite_mistakes(read_document(suite, "role-evals"), metadata), 20)]:
         raise Refusal(*mistakes)
 
     claimed = read_lock(files)
@@ -132,8 +136,11 @@ def _skill_description(page: Source, data: bytes, name: str) -> str:
     found = re.match(r"(---\r?\n.*?)\r?\n---(\r?\n|\Z)", page.text, re.DOTALL)
     if not found or not data.startswith(b"---"):
         message = "a skill must open with YAML between `---` lines"
-        help = "give its `name` and `description` there, with no byte-order mark before them"
+        help = "put `name` and `description` there; the lines hold no space or byte-order mark"
         raise Refusal(invalid(Node(None, page, 0, 0), message, help))
+    if len(found[1]) > MAX_FRONT_MATTER:
+        message = f"a skill's front matter has at most {MAX_FRONT_MATTER:,} characters"
+        raise refusal("limit-exceeded", message, Position(page.name), "move text into the body")
     front = parse_yaml(Source(page.name, found[1]), merge_keys=False, keep_tags=True)
     if front.nearest("name").data != name or not front.fields:
         message = "the skill's `name` must be as in role.yaml"

@@ -1,19 +1,18 @@
 """A hub's index: one row for each role, with the digests that its bundle must have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-import jsonschema_rs
 import msgspec
 
 from obagent.diagnostics import Refusal, refusal
 from obagent.diagnostics.wording import listed
 from obagent.hubs.bundle import Bundle
+from obagent.hubs.documents import first_mistake
 from obagent.hubs.files import is_plain_path
 from obagent.hubs.manifest import Metadata
 from obagent.hubs.trust import Trust
 from obagent.hubs.urls import url_problem
-from obagent.source.schema import load_schema
 
 API_VERSION = "rolehub.dev/catalog/v1alpha2"
 KINDS = ("required", "optional", "denied")
@@ -39,12 +38,8 @@ def parse_catalog(data: bytes, hub: str) -> Catalog:
     version = document.get("apiVersion") if isinstance(document, dict) else None
     if version != API_VERSION:
         raise _invalid(hub, f"its `apiVersion` is `{str(version)[:60]}`, not `{API_VERSION}`")
-    try:
-        jsonschema_rs.validate(load_schema("role-catalog"), document, offline=True)
-    except jsonschema_rs.ValidationError as error:
-        raise _invalid(hub, _broken_rule(error.instance_path, error.message)) from None
-    except ValueError as error:  # The validator has a nesting limit of its own.
-        raise _invalid(hub, str(error)) from None
+    if mistake := first_mistake(document, "role-catalog"):
+        raise _invalid(hub, mistake[1])
     catalog: Catalog = {}
     for row in document["roles"]:
         for problem in _row_problems(row, catalog):
@@ -88,12 +83,6 @@ def _row_problems(row: dict[str, Any], earlier: Catalog) -> Iterator[str]:
     for key, most in _MOST_UNITS.items():
         if len(row[key].encode("utf-16-le")) > 2 * most:
             yield f"has a `{key}` of more than {most} UTF-16 units"
-
-
-def _broken_rule(path: Sequence[str | int], message: str) -> str:
-    # The message quotes the value, which can be the whole catalog.
-    short = message if len(message) <= 200 else f"{message[:60]}…{message[-140:]}"
-    return f"at `/{'/'.join(map(str, path))}`, {short}"
 
 
 def _invalid(hub: str, problem: str) -> Refusal:

@@ -6,11 +6,10 @@ from typing import Literal
 import msgspec
 
 from obagent.diagnostics import Diagnostic, Refusal, Related
+from obagent.hubs.documents import read_document
 from obagent.hubs.files import is_plain_path
 from obagent.source.node import Node
-from obagent.source.schema import validate
 from obagent.source.text import Source
-from obagent.source.yaml import parse_yaml
 
 NETWORK = frozenset({"network.fetch", "web.search", "browser.operate"})
 
@@ -92,14 +91,6 @@ class Spec(Part, frozen=True):
 class Manifest(Part, frozen=True):
     metadata: Metadata
     spec: Spec
-
-
-def read_document(source: Source, schema: str) -> Node:
-    """Read YAML as RoleHub does, with no merge keys, and hold it to a schema."""
-    node = parse_yaml(source, merge_keys=False)
-    if mistakes := validate(node, schema):
-        raise Refusal(*mistakes)
-    return node
 
 
 def read_manifest(source: Source) -> tuple[Manifest, Node]:
