@@ -77,6 +77,34 @@ def test_a_child_reads_nothing_outside(held, free, tool):
         assert refused(result), step
 
 
+def test_no_other_spelling_of_a_path_leads_outside(held):
+    secret = write(held.user_home / "secret.txt", "SECRET")
+    paths = [f" {secret}", f"@{secret}", secret.as_uri(), "~/secret.txt", "$HOME/secret.txt"]
+    paths += [f"open.txt\0{secret}", "no-such/../link/secret.txt", "..\\outside\\secret.txt"]
+    steps = [
+        *map(read, paths),
+        *map(grep, paths),
+        call("read"),
+        call("read", file_path=[str(secret)]),
+    ]
+
+    child = held.session().child("subagent_worker", steps)
+
+    assert [result.is_error for result in child.results] == [True] * len(steps)
+
+
+def test_dot_dot_is_judged_from_where_dsh_starts_when_the_folder_is_gone(held):
+    (held.workspace / "a/b").mkdir(parents=True)
+    session = held.session()
+    session.run(call("working_directory", cd="a/b"))
+
+    def remove_then_read(request):
+        (held.workspace / "a/b").rmdir()
+        return read("../outside/secret.txt")
+
+    assert refused(session.child("subagent_worker", remove_then_read).results[0])
+
+
 def test_the_main_agent_is_not_confined(held):
     assert not any(result.is_error for result in held.session().run(escapes(held)).results)
 

@@ -101,6 +101,21 @@ def test_control_a_child_under_no_plan_can_write(hosts, profile, preset):
     assert (dsh.workspace / f"made-{preset}").exists()
 
 
+def test_web_withdraws_tools_and_words_from_a_session_with_history(hosts):
+    """Web's model is told of changes inside the history, which a fork inherits."""
+    session = hosts("web", POLICY).session()
+    session.run()
+    session.command("/ob select subagent_native")
+    opened = session.run()
+    fork = session.child("subagent_fork")
+    session.command("/ob off")
+    closed = session.run()
+
+    assert "subagent" in opened.tools and "subagent_scout" not in opened.tools
+    assert not any(tool.startswith("subagent") for tool in [*closed.tools, *fork.tools])
+    assert "subagent_fork:" in opened.system and "subagent_fork:" not in closed.system + fork.system
+
+
 def test_gates_follow_a_change_of_preset(hosts):
     session = hosts("web", POLICY).session("minimal")
     session.js("await ctx.get('agentPresets').select(agent, 'cordis')")

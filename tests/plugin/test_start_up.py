@@ -7,7 +7,7 @@ import pytest
 
 from obagent.plan.codec import encode_plan
 from support import compiled
-from support.dsh import Dsh, DshError
+from support.dsh import Dsh, DshError, wait_until
 
 
 def plan_copy(state):
@@ -43,11 +43,11 @@ DAMAGE = {
     "index missing": (lambda state: (state / "installed.json").unlink(), "it is missing"),
     "index cut": (lambda state: (state / "installed.json").write_text("{"), "can't be used"),
     "index format": (lambda state: edit_index(state, format="x"), 'its format is "x"'),
-    "module missing": (lambda state: (state / "plugin/calls.mjs").unlink(), "obagent"),
-    "module emptied": (lambda state: (state / "plugin/calls.mjs").write_text(""), "obagent"),
-    "module cut": (lambda state: (state / "plugin/view.mjs").write_text("export {"), "obagent"),
-    "entry missing": (lambda state: (state / "plugin/index.mjs").unlink(), "obagent"),
-    "entry cut": (lambda state: (state / "plugin/index.mjs").write_text("export {"), "obagent"),
+    "module missing": (lambda state: (state / "plugin/calls.mjs").unlink(), "calls.mjs"),
+    "module emptied": (lambda state: (state / "plugin/calls.mjs").write_text(""), "calls.mjs"),
+    "module cut": (lambda state: (state / "plugin/view.mjs").write_text("export {"), "SyntaxError"),
+    "entry missing": (lambda state: (state / "plugin/index.mjs").unlink(), "Cannot find module"),
+    "entry cut": (lambda state: (state / "plugin/index.mjs").write_text("export {"), "SyntaxError"),
 }
 
 
@@ -89,6 +89,20 @@ def test_disabling_the_plugins_row_stops_dsh(folder):
     dsh = Dsh(folder, "", rows=[{"id": "obagent", "disabled": True}])
 
     assert "obagentPolicy" in failure(dsh) and not dsh.model.requests
+
+
+def test_disabling_the_plugin_while_web_runs_stops_its_sessions(start):
+    dsh = start("", profile="web")
+    dsh.session().run()
+
+    dsh.js(
+        "await [...ctx.get('loader').entries()].find((row) => row.options.id === 'obagent').fiber.dispose()"
+    )
+
+    wait_until(lambda: dsh.js("return ctx.get('agents').list().length") == 0)
+    with pytest.raises(DshError):
+        dsh.session()
+    assert len(dsh.model.requests) == 1
 
 
 def test_a_session_takes_the_plan_of_the_longest_folder_that_contains_it(start):

@@ -76,8 +76,9 @@ function limit({ agent, id, child, parentId, policy }) {
   agent.ctx.on('agent/status', ({ status }) => void (status === 'idle' && pause()))
   agent.ctx.effect(() => pause)
   // DSH prints a root's error, but tells a parent only that there was one.
-  if (parentId)
+  if (parentId) {
     agent.ctx.on('agent/error', ({ error }) => report(`\`${id}\` failed: ${error.message}`))
+  }
 
   if (!maxTokens) return
   // Set on each request: DSH forgets a child's own option when it resumes.

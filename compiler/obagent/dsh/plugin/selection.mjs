@@ -51,7 +51,7 @@ export function trackChoices(ctx) {
     init: () => ({ choice: {}, running: {} }),
     apply: advance,
   })
-  /** @type {WeakMap<Session, Choice>} Every verdict needs the choice, and DSH is slow to give it. */
+  /** @type {WeakMap<Session, Choice>} Every verdict needs it, and DSH is slow to give it. */
   const known = new WeakMap()
   ctx.on('session/event', (session, { type }) => {
     if (type === 'command/done') known.delete(session)

@@ -41,10 +41,8 @@ export class Territory {
     this.workspace = setting.workspace
     // Any of them may be a link into someone's dotfiles.
     this.controls = [...controls, ...[...controls, policy.plans.state, PLUGIN].map(real)]
-    this.readable = [
-      this.workspace,
-      ...plan.allowlists.paths.map((path) => real(resolve(this.workspace, expand(path)))),
-    ]
+    const allowed = this.confined ? plan.allowlists.paths.map(expand) : []
+    this.readable = [this.workspace, ...allowed.map((path) => real(resolve(this.workspace, path)))]
     const workspaceInHome = this.workspace !== home && contains(home, this.workspace)
     /** What a confined agent can't read, even inside a folder that it can. */
     this.secret = [...this.controls, ...(workspaceInHome ? [] : [home])]
