@@ -84,6 +84,10 @@ def test_baselines():
     assert codes("extends: [70.yml]") == ["limit-exceeded"]
 
 
+def test_a_flood_of_repeated_keys_ends_early():
+    assert codes("vars: {" + "a: 1," * 200_000 + "}") == ["duplicate-key"] * 1_000
+
+
 def test_entries():
     assert codes("entries:\n" + "".join(f"  a{n}: {{}}\n" for n in range(20_001))) == [
         "limit-exceeded"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import compiled, obagent, policy
+from support import compiled, diagnostics, obagent, policy
 from support.hub import (
     answer,
     archive_of,
@@ -336,3 +336,15 @@ def test_the_proxy_variables_are_honoured(hub, monkeypatch):
         proxy.shutdown()
     assert len(heads) == 2
     assert b"Basic bWU6cEBzcw==" in heads[0]
+
+
+def test_a_hub_that_the_baseline_rules_out_is_never_contacted(hub):
+    hub.publish(role())
+    policy("hubs: {official: {}}", "org.yml")
+    policy(hub.settings() + "\nentries: {scribe: {role: team/scribe}}")
+    assert {row["code"] for row in diagnostics("policy.yml", "--baseline", "org.yml")} == {
+        "exceeds-baseline"
+    }
+    assert hub.requests == []
+    assert diagnostics() == []
+    assert hub.requests

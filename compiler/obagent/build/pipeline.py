@@ -43,8 +43,9 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     layer = loader.load()
     diagnostics, vendoring = loader.diagnostics, loader.vendoring
     policy = typed_policy(over_defaults(layer), loader.damaged)
+    ceilings = [*layer.baselines, *_imposed(loader)]
     roles: Roles = {}
-    if any(entry.role for entry in policy.entries.values()):
+    if any(entry.role for entry in policy.entries.values()) and _hubs_allowed(policy, ceilings):
         from obagent.build.roles import resolve_roles
 
         roles, refused, fetched = resolve_roles(policy, path, loader.options)
@@ -53,7 +54,7 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}
     plan, grants, found = assemble(policy, united(loader.named.inventories), roles, baselines)
     diagnostics += found
-    if ceilings := [*layer.baselines, *_imposed(loader)]:
+    if ceilings:
         from obagent.passes.ceiling import check_ceiling
 
         diagnostics += (d for each in ceilings for d in check_ceiling(policy, plan, grants, each))
@@ -81,6 +82,14 @@ def _imposed(loader: Loader) -> list[Layer]:
     finally:
         loader.diagnostics += other.diagnostics
     return [*layer.baselines, layer]
+
+
+def _hubs_allowed(policy: Policy, ceilings: list[Layer]) -> bool:
+    if not ceilings:
+        return True
+    from obagent.passes.ceiling import check_hubs
+
+    return not any(check_hubs(policy, baseline) for baseline in ceilings)
 
 
 def _review(policy: Policy, plan: Plan, grants: Grants, *, sound: bool) -> list[Diagnostic]:

@@ -20,6 +20,12 @@ from obagent.policy.model import Entry, Policy, typed_policy
 from obagent.source.node import KeyPath, Node
 
 
+def check_hubs(policy: Policy, baseline: Layer) -> list[Diagnostic]:
+    """The part that must hold before any hub is contacted."""
+    ceiling, stated = _Ceiling(policy, baseline), baseline.stated.find("hubs")
+    return [*ceiling.stated_keys(stated, ("hubs",)), *ceiling.hubs()] if stated else []
+
+
 def check_ceiling(policy: Policy, plan: Plan, grants: Grants, baseline: Layer) -> list[Diagnostic]:
     ceiling = _Ceiling(policy, baseline)
     return [

@@ -12,6 +12,7 @@ class Source:
         self.name = name  # As diagnostics show it.
         self.text = text
         self.built_in = built_in
+        self._excerpts: dict[int, str] = {}  # Shared, as one long line may hold many mistakes.
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -23,7 +24,10 @@ class Source:
         starts = self.line_starts
         line = bisect_right(starts, start)
         first = starts[line - 1]
-        excerpt = self.text[first : starts[line] if line < len(starts) else None].rstrip("\r\n")
+        if line not in self._excerpts:
+            last = starts[line] if line < len(starts) else None
+            self._excerpts[line] = self.text[first:last].rstrip("\r\n")
+        excerpt = self._excerpts[line]
         width = max(1, min(end, first + len(excerpt)) - start)
         return Position(self.name, line, start - first + 1, width, excerpt)
 

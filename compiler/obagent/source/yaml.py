@@ -16,6 +16,7 @@ from obagent.source.yaml_errors import check_characters, syntax_error
 MAX_DEPTH = 64
 MAX_VALUES = 1_000_000  # These two count an alias as all that it stands for.
 MAX_CHARACTERS = 64_000_000
+_MOST_DUPLICATES = 1_000  # Then reading stops.
 
 _kind: Callable[[object], object] = type  # Spares each event a narrowing to unannotated stubs.
 _CORE_TAG = "tag:yaml.org,2002:"
@@ -136,6 +137,8 @@ class _Builder:
             value.key = key
             if key.text in fields:
                 self.duplicates.append(_duplicate(key, fields[key.text]))
+                if len(self.duplicates) == _MOST_DUPLICATES:
+                    raise Refusal(*self.duplicates)
                 continue
             fields[key.text] = value
             if key.text == "<<" and self.merge_keys and key.end - key.start == 2:
