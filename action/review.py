@@ -12,7 +12,7 @@ from obagent.build.plans import plan_path
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Position, Refusal
 from obagent.diagnostics.github import render_github
 from obagent.diagnostics.wording import counted
-from obagent.review.diff_change import quoted
+from obagent.review.diff.change import quoted
 from obagent.source.git import git
 
 MOST_SUMMARY_BYTES = 1_000_000  # GitHub drops a step's whole summary once it passes 1 MiB.

@@ -19,6 +19,12 @@ def run(*command):
     return done.stdout
 
 
+def files_under(folder):
+    """Those that run: type declarations need not ship."""
+    files = (path.relative_to(folder) for path in folder.rglob("*.*"))
+    return {path for path in files if path.suffix not in (".pyc", ".ts")}
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_first_steps(source, monkeypatch):
     for name in ("compiler", "policies", "schemas"):
@@ -38,6 +44,7 @@ def test_first_steps(source, monkeypatch):
     run(sys.executable, "-m", "pip", "--python", "venv", "install", "--no-compile", package)
     shutil.rmtree("clone")
     obagent = Path("venv/bin/obagent").absolute()
+    [installed] = Path("venv").absolute().glob("lib/*/site-packages/obagent")
     Path("project").mkdir()
     monkeypatch.chdir("project")
 
@@ -45,11 +52,6 @@ def test_first_steps(source, monkeypatch):
     run(obagent, "init")
     run(obagent, "compile", "policy.yml")
     assert "code_review" in run(obagent, "show", "policy.yml")
-
-    # Every kind of file that ships in the package is there.
-    with open("policy.yml", "a") as file:
-        file.write("extends: [obagent:read-only]\n")
-    assert "<html" in run(obagent, "show", "--format", "html")
-    run(obagent, "host", "install", "--dsh-home", "../dsh")
-    plugin = {path.name for path in (ROOT / "compiler/obagent/dsh/plugin").rglob("*.*js")}
-    assert plugin and plugin <= {path.name for path in Path("../dsh").rglob("*")}
+    assert files_under(installed) >= files_under(ROOT / "compiler/obagent")
+    for name in ("policies", "schemas"):
+        assert files_under(installed / name) == files_under(ROOT / name)

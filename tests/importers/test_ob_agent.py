@@ -6,7 +6,7 @@ import yaml
 from inline_snapshot import snapshot
 
 from obagent.build.plans import default_plan
-from obagent.importers.ob_agent_table import FACTORY
+from obagent.importers.ob_agent.table import FACTORY
 from support import obagent, write
 
 PATCH = "home/profiles/web/cordis.patch.yml"

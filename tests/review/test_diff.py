@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from obagent.plan.model import Baseline
 from obagent.review.diff import diff_plans
-from obagent.review.diff_words import word_diff
+from obagent.review.diff.words import word_diff
 from support import compiled, git, obagent, policy, write
 from support.hub import path_hub, role
 

@@ -17,7 +17,7 @@ from msgspec.structs import asdict, fields, replace
 
 from obagent.plan.model import Limits, Plan
 from obagent.review.diff import diff_plans
-from obagent.review.diff_words import word_diff
+from obagent.review.diff.words import word_diff
 from support import compiled, obagent, write
 from support.hub import path_hub, role
 from support.strategies import MODELS, build, gates, policies

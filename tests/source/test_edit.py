@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from obagent.diagnostics import Refusal
 from obagent.diagnostics.wording import visible
 from obagent.source.edit import rewrite
-from obagent.source.edit_matching import same
+from obagent.source.edit.matching import same
 from obagent.source.node import Tagged
 from obagent.source.text import decode
 from obagent.source.yaml import parse_yaml

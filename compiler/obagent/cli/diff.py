@@ -9,10 +9,10 @@ from obagent.cli.arguments import DEFAULT_POLICY, FILE
 from obagent.diagnostics import BrokenEnvironment, Refusal, Related
 from obagent.plan.model import Plan
 from obagent.review.diff import deletion, diff_plans
-from obagent.review.diff_change import quoted
-from obagent.review.diff_json import render_json
-from obagent.review.diff_markdown import render_markdown
-from obagent.review.diff_text import render_changes
+from obagent.review.diff.change import quoted
+from obagent.review.diff.json import render_json
+from obagent.review.diff.markdown import render_markdown
+from obagent.review.diff.text import render_changes
 
 
 @click.command("diff")

@@ -8,7 +8,7 @@ from obagent.cli.output import report
 from obagent.diagnostics import Refusal
 from obagent.plan.names import MAIN
 from obagent.review.explain import explain
-from obagent.review.explain_output import render_json, render_markdown, render_text
+from obagent.review.explain.output import render_json, render_markdown, render_text
 
 _RENDERERS = {"text": render_text, "json": render_json, "markdown": render_markdown}
 

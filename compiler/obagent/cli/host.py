@@ -22,7 +22,7 @@ from obagent.dsh.trial import Trial, profile_names
 from obagent.dsh.verify import verify
 from obagent.dsh.verify_text import render_findings, render_summary
 from obagent.review.diff import diff_plans
-from obagent.review.diff_text import render_changes
+from obagent.review.diff.text import render_changes
 from obagent.source.reader import display_name
 
 home_option = click.option(

@@ -8,7 +8,7 @@ from obagent.cli.arguments import POLICY_FILE, policy_or_default
 from obagent.cli.output import report
 from obagent.diagnostics.wording import visible
 from obagent.review.diff import diff_plans
-from obagent.review.diff_text import render_changes
+from obagent.review.diff.text import render_changes
 
 
 @click.command("update")

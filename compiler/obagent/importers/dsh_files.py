@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from obagent.diagnostics import Position, Related
 from obagent.importers.draft import Draft
-from obagent.source.edit_matching import same
+from obagent.source.edit.matching import same
 from obagent.source.node import Node
 from obagent.source.reader import read_source
 from obagent.source.yaml import parse_yaml

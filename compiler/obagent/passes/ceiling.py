@@ -181,8 +181,8 @@ class _Ceiling:
         templates = [prompt.nearest("text") for prompt in prompts if prompt and is_template(prompt)]
         if not templates:
             return
-        from obagent.passes.expressions import as_typed
         from obagent.passes.template import variables_used
+        from obagent.passes.template.expressions import as_typed
 
         for name in set[str]().union(*map(variables_used, templates)):
             bound, value = self.base.tree.find("vars", name), self.policy.tree.find("vars", name)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from obagent.diagnostics.wording import counted, visible, without_log_commands
-from obagent.review.diff_change import Change, Effect, Excerpt, quoted
+from obagent.review.diff.change import Change, Effect, Excerpt, quoted
 
 NO_CHANGES = "No changes."
 MOST_EXCERPTS = 3

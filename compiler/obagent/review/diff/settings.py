@@ -9,8 +9,8 @@ from obagent.plan.model import Gate
 from obagent.plan.names import matches
 from obagent.plan.order import AT_MOST, Order
 from obagent.plan.record import names
-from obagent.review.diff_change import MOST_LISTED, Effect, Finding, named, quoted
-from obagent.review.diff_rules import (
+from obagent.review.diff.change import MOST_LISTED, Effect, Finding, named, quoted
+from obagent.review.diff.rules import (
     by,
     came_or_went,
     effect_of,
@@ -20,9 +20,9 @@ from obagent.review.diff_rules import (
     ordered,
     prompt,
 )
-from obagent.review.diff_tools import NO_PLAN
-from obagent.review.diff_walk import Rule, Spot, goes, unordered
-from obagent.review.diff_words import word_diff
+from obagent.review.diff.tools import NO_PLAN
+from obagent.review.diff.walk import Rule, Spot, goes, unordered
+from obagent.review.diff.words import word_diff
 
 
 def _allowance(verb: str) -> Rule:

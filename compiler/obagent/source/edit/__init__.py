@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from obagent.diagnostics import Diagnostic, Position, Refusal
-from obagent.source.edit_layout import Entry, Span, layout
-from obagent.source.edit_matching import align, same
-from obagent.source.edit_splices import Additions, Splicer
+from obagent.source.edit.layout import Entry, Span, layout
+from obagent.source.edit.matching import align, same
+from obagent.source.edit.splices import Additions, Splicer
 from obagent.source.text import Source, decode
 from obagent.source.yaml import parse_yaml
 

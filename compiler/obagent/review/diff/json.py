@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from obagent.review.diff_change import Change
+from obagent.review.diff.change import Change
 
 
 def render_json(changes: Sequence[Change]) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 from obagent.diagnostics.wording import listed
 from obagent.importers.draft import Agent, Draft, Preset, Request, tool_names
 from obagent.importers.dsh_files import Found, Plugin
-from obagent.importers.ob_agent_gate import read_gate
-from obagent.importers.ob_agent_table import BUILT_INS, FACTORY, Row, read_table, renamed_since
+from obagent.importers.ob_agent.gate import read_gate
+from obagent.importers.ob_agent.table import BUILT_INS, FACTORY, Row, read_table, renamed_since
 from obagent.importers.old_settings import Section
 from obagent.plan.model import Gate
 from obagent.policy.builtin import built_in

@@ -11,9 +11,9 @@ from msgspec import Struct, json
 from msgspec.structs import FieldInfo, astuple, fields
 
 from obagent.plan.model import Limits
-from obagent.review.diff_change import Effect, Finding, quoted
-from obagent.review.diff_tools import ToolDiff
-from obagent.review.diff_words import Piece
+from obagent.review.diff.change import Effect, Finding, quoted
+from obagent.review.diff.tools import ToolDiff
+from obagent.review.diff.words import Piece
 
 Path = tuple[str, ...]
 

@@ -9,8 +9,8 @@ from obagent.plan.names import MAIN
 from obagent.plan.order import SUBSET, SUPERSET, order_of
 from obagent.plan.record import names
 from obagent.plan.role import Role
-from obagent.review.diff_change import Effect, Finding, named, quoted
-from obagent.review.diff_rules import (
+from obagent.review.diff.change import Effect, Finding, named, quoted
+from obagent.review.diff.rules import (
     by,
     came_or_went,
     effect_of,
@@ -20,7 +20,7 @@ from obagent.review.diff_rules import (
     neutral,
     prompt,
 )
-from obagent.review.diff_walk import Rule, Spot, goes, unordered
+from obagent.review.diff.walk import Rule, Spot, goes, unordered
 
 
 def _entries(spot: Spot) -> tuple[Entry, Entry]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from obagent.diagnostics.wording import visible
 from obagent.plan.reach import HOST_CHILDREN, MODEL_MADE
-from obagent.review.diff_words import Piece
+from obagent.review.diff.words import Piece
 
 Effect = Literal["widen", "narrow", "prompt", "neutral"]
 EFFECTS: tuple[Effect, ...] = ("widen", "narrow", "prompt", "neutral")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from obagent.plan.model import Gate, Plan
-from obagent.review.diff_change import (
+from obagent.review.diff.change import (
     EFFECTS,
     MOST_LISTED,
     MOST_NAMED,
@@ -19,10 +19,10 @@ from obagent.review.diff_change import (
     named,
     quoted,
 )
-from obagent.review.diff_entries import ENTRY_RULES
-from obagent.review.diff_settings import SETTING_RULES
-from obagent.review.diff_tools import NO_PLAN, ToolDiff
-from obagent.review.diff_walk import Rules, Spot
+from obagent.review.diff.entries import ENTRY_RULES
+from obagent.review.diff.settings import SETTING_RULES
+from obagent.review.diff.tools import NO_PLAN, ToolDiff
+from obagent.review.diff.walk import Rules, Spot
 
 __all__ = ["Change", "deletion", "diff_plans"]
 

@@ -6,10 +6,10 @@ from click import style
 
 from obagent.diagnostics import Position
 from obagent.diagnostics.wording import visible, without_log_commands
-from obagent.review.diff_change import MOST_LISTED, named, quoted
-from obagent.review.diff_json import as_json
+from obagent.review.diff.change import MOST_LISTED, named, quoted
+from obagent.review.diff.json import as_json
 from obagent.review.explain import Chain, Explanation
-from obagent.review.explain_steps import Step
+from obagent.review.explain.steps import Step
 
 _MARKS = {
     "opens": style("+", fg="green", bold=True),

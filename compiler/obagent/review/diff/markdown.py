@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from html import escape
 
 from obagent.diagnostics.wording import counted, without_log_commands
-from obagent.review.diff_change import Change, Excerpt, quoted
-from obagent.review.diff_text import (
+from obagent.review.diff.change import Change, Excerpt, quoted
+from obagent.review.diff.text import (
     HEADINGS,
     MOST_EXCERPTS,
     excerpts_left_out,

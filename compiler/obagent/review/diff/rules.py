@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from obagent.plan.order import Order, order_of
 from obagent.plan.record import Text, names
-from obagent.review.diff_change import Effect, Finding, named
-from obagent.review.diff_walk import Rule, Spot, goes, unordered
-from obagent.review.diff_words import word_diff
+from obagent.review.diff.change import Effect, Finding, named
+from obagent.review.diff.walk import Rule, Spot, goes, unordered
+from obagent.review.diff.words import word_diff
 
 
 def elsewhere(spot: Spot) -> tuple[()]:
-    """For what diff_tools.py judges, and what only follows from other fields."""
+    """For what tools.py judges, and what only follows from other fields."""
     return ()
 
 

@@ -8,7 +8,7 @@ from jinja2 import TemplateSyntaxError, nodes
 
 from obagent.diagnostics import Diagnostic, Refusal
 from obagent.diagnostics.wording import did_you_mean, listed
-from obagent.passes.expressions import (
+from obagent.passes.template.expressions import (
     FILTERS,
     JINJA,
     SUPPORTED,
@@ -17,7 +17,7 @@ from obagent.passes.expressions import (
     TemplateError,
     as_typed,
 )
-from obagent.passes.template_places import LITERAL_ADVICE, place_of, syntax_error
+from obagent.passes.template.places import LITERAL_ADVICE, place_of, syntax_error
 from obagent.source.node import Node
 
 MAX_TOKENS = 100_000  # Names, signs and stretches of plain text, in one template.

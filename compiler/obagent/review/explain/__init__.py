@@ -17,8 +17,8 @@ from obagent.plan.names import MAIN, REPLY_TOOL, covered
 from obagent.plan.reach import Reach
 from obagent.plan.record import Names
 from obagent.policy.inventory import built_in_capabilities
-from obagent.review.diff_change import MOST_NAMED, named, quoted
-from obagent.review.explain_steps import Step, Trace
+from obagent.review.diff.change import MOST_NAMED, named, quoted
+from obagent.review.explain.steps import Step, Trace
 
 Verdict = Literal["open", "asks", "on-selection", "through-child", "closed"]
 

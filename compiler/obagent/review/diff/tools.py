@@ -13,7 +13,7 @@ from obagent.plan.model import Gate, Plan
 from obagent.plan.names import AUTHORING_TOOLS, MAIN, REPLY_TOOL
 from obagent.plan.reach import HOST_CHILDREN, MODEL_MADE, Reach
 from obagent.plan.record import Names, names
-from obagent.review.diff_change import (
+from obagent.review.diff.change import (
     MOST_LISTED,
     MOST_NAMED,
     Change,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 from obagent.diagnostics import Diagnostic, Position, Refusal
 from obagent.diagnostics.wording import listed
 from obagent.importers.draft import Draft, tool_names
-from obagent.importers.ob_agent_table import FACTORY, Row
+from obagent.importers.ob_agent.table import FACTORY, Row
 from obagent.importers.old_settings import Section
 from obagent.plan.model import Gate
 from obagent.plan.names import matches

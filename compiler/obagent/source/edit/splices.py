@@ -5,8 +5,8 @@ from bisect import bisect_right
 from itertools import pairwise
 from typing import Any
 
-from obagent.source.edit_fragments import Style
-from obagent.source.edit_layout import Entry, Span
+from obagent.source.edit.fragments import Style
+from obagent.source.edit.layout import Entry, Span
 from obagent.source.text import Source
 
 # New entries, as a map or a list, by the kept entry that they follow. None is the front.

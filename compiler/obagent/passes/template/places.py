@@ -5,7 +5,7 @@ import re
 from jinja2 import TemplateSyntaxError
 
 from obagent.diagnostics import Diagnostic, Position, Related
-from obagent.passes.expressions import JINJA
+from obagent.passes.template.expressions import JINJA
 from obagent.source.node import Node
 
 LITERAL_ADVICE = "If the braces are meant as text, use `literal: true` or `{% raw %}`"

@@ -15,7 +15,7 @@ from obagent.plan.reach import HOST_CHILDREN, MODEL_MADE
 from obagent.plan.role import Role
 from obagent.policy.builtin import built_in
 from obagent.policy.inventory import built_in_capabilities
-from obagent.review.diff_change import MOST_LISTED, named, quoted
+from obagent.review.diff.change import MOST_LISTED, named, quoted
 from obagent.source.node import KeyPath
 
 Bearing = Literal["opens", "closes", "asks", "note"]

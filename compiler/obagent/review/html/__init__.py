@@ -15,7 +15,7 @@ from obagent.diagnostics.wording import counted, visible
 from obagent.plan.names import MAIN
 from obagent.plan.reach import HOST_CHILDREN, MODEL_MADE, Reach
 from obagent.plan.view import SessionView
-from obagent.review.html_delegation import branches
+from obagent.review.html.delegation import branches
 from obagent.review.matrix import LEGEND, matrix
 from obagent.review.powers import ability, all_powers, heading
 
@@ -29,11 +29,11 @@ def render_html(view: SessionView) -> str:
     main = view.agent(MAIN)
     verdicts = view.verdicts({*main.tools})
     style, script = (
-        Markup((_FOLDER / name).read_text("utf-8")) for name in ("html_page.css", "html_page.js")
+        Markup((_FOLDER / name).read_text("utf-8")) for name in ("page.css", "page.js")
     )
     # Were any text to slip through as markup, it could still run and load nothing.
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}"
-    page = _environment().get_template("html_page.html")
+    page = _environment().get_template("page.html")
     return page.render(
         view=view,
         plan=view.plan,
