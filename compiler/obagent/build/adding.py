@@ -12,20 +12,10 @@ from obagent.diagnostics import refusal
 from obagent.hubs.selector import Selector
 from obagent.policy.model import Policy
 from obagent.source.edit import rewrite
-from obagent.source.reader import WorkTree, display_name, read_bytes
+from obagent.source.reader import Overlay, display_name, read_bytes
 from obagent.source.text import decode
 from obagent.source.write import write_atomically
 from obagent.source.yaml import parse_yaml
-
-
-class _Draft(WorkTree):
-    """The work tree, as it would be if one file held other bytes."""
-
-    def __init__(self, file: Path, data: bytes) -> None:
-        self.file, self.data = self.resolve(file), data
-
-    def read(self, path: Path, most: int) -> bytes:
-        return self.data if path == self.file else super().read(path, most)
 
 
 def add_role(
@@ -48,7 +38,7 @@ def add_role(
     if approve:
         entry["approve"] = [*dict.fromkeys([*entry.get("approve", ()), *approve])]
     new = rewrite(old, name, written | {"entries": entries | {id: entry}})
-    result = compile_policy(path, Options(reader=_Draft(path, new), fetch=True))
+    result = compile_policy(path, Options(reader=Overlay({path: new}), fetch=True))
     if result.plan:
         if read_bytes(path) != old:
             message = f"`{name}` was changed while the role was being fetched"

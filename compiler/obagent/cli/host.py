@@ -10,6 +10,7 @@ import click
 from msgspec.structs import replace
 
 from obagent.build.plans import plan_of
+from obagent.cli.dsh_home import home_option
 from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors
 from obagent.diagnostics.wording import counted, listed, visible
@@ -25,14 +26,6 @@ from obagent.review.diff import diff_plans
 from obagent.review.diff.text import render_changes
 from obagent.source.reader import display_name
 
-home_option = click.option(
-    "--dsh-home",
-    "home",
-    metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
-    callback=lambda _context, _option, folder: Home(folder),
-    help="DSH's home.  [default: $DSH_HOME, or ~/.dsh]",
-)
 _profile_option = click.option(
     "--profile",
     "profiles",

@@ -14,7 +14,7 @@ from obagent.build.pipeline import Compilation, compile_policy
 from obagent.diagnostics import Diagnostic, Position, Refusal
 from obagent.policy.builtin import current_revision
 from obagent.source.edit import rewrite
-from obagent.source.reader import WorkTree, display_name, read_bytes
+from obagent.source.reader import Overlay, display_name, read_bytes
 from obagent.source.text import decode
 from obagent.source.write import holds, write_atomically
 from obagent.source.yaml import parse_yaml
@@ -23,16 +23,6 @@ KeyPath = tuple[str, ...]
 Changes = Mapping[KeyPath, Any]
 
 _PROMPTS = "prompts"
-
-
-class _Overlay(WorkTree):
-    """The work tree as it would be with these files written."""
-
-    def __init__(self, files: Mapping[Path, bytes]) -> None:
-        self.files = files
-
-    def read(self, path: Path, most: int) -> bytes:
-        return self.files[path] if path in self.files else super().read(path, most)
 
 
 class Target:
@@ -65,7 +55,7 @@ class Target:
     def try_out(self, changes: Changes) -> Compilation:
         wanted = _changed(self.root.data, changes) if changes else self.root.data
         self._after = rewrite(self.start, self.name, wanted)
-        reader = _Overlay(self.prompts | {self.path: self._after})
+        reader = Overlay(self.prompts | {self.path: self._after})
         self.compiled = compile_policy(self.path, Options(reader=reader))
         return self.compiled
 

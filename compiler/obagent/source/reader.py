@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -51,6 +52,16 @@ class WorkTree:
 
 
 WORK_TREE = WorkTree()
+
+
+class Overlay(WorkTree):
+    """The work tree as it would be with these files written."""
+
+    def __init__(self, files: Mapping[Path, bytes]) -> None:
+        self.files = {self.resolve(path): data for path, data in files.items()}
+
+    def read(self, path: Path, most: int) -> bytes:
+        return self.files[path] if path in self.files else super().read(path, most)
 
 
 def _item(name: str, mode: int) -> Item:
