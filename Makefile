@@ -10,7 +10,7 @@ run: $(VENV)/installed
 	$(BIN)/obagent show examples/team/policy.yml
 
 test: $(VENV)/installed
-	$(BIN)/pytest -n auto -rs
+	$(BIN)/pytest -n auto --dist loadfile -rs
 
 lint: $(VENV)/installed node_modules
 	$(BIN)/ruff check .
