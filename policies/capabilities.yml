@@ -42,4 +42,4 @@ acting: [browser.operate, external.publish, legal.commit, money.spend, room.dele
 # `permission: full` gives these as well as all that is bound.
 fullExtras: [skill, todo_write]
 
-startsChildren: [ralph, spawn_teammate, subagent, subagent_fork, workflow]
+startsChildren: [ralph, spawn_teammate, "subagent*", workflow]

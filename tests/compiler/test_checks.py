@@ -105,3 +105,23 @@ def test_a_check_that_could_not_fail_is_an_error(body, code):
 def test_a_check_on_main_says_what_it_covers():
     policy(check("main", "cannot: [plugin_manager]"))
     assert "1 check passed (on main, for known tools only)" in obagent("compile").stdout
+
+
+def test_a_capability_cannot_take_the_name_of_a_checked_tool():
+    binding = "capabilities: {subagent_general_session: [cordis_inspect_list]}"
+    assert errors(check("main", "cannot: [subagent_general_session]", binding)) == [
+        ("name-collision", 4)
+    ]
+
+
+def test_a_subagent_tool_of_the_host_s_own_leads_to_its_children():
+    entries = NO_FULL.replace(
+        "subagent_native: {disabled: true}", "subagent_native: {opens: [subagent_hy4]}"
+    )
+    policy(check("main", "cannot: [edit]", NO_WRITING + entries + "host: {tools: [subagent_hy4]}"))
+    assert diagnostics()[0]["message"].endswith("main → subagent_hy4 → edit")
+
+
+def test_a_prefix_matches_entries_only():
+    entry = "entries: {moderator: {when: a, persona: b, capabilities: []}}"
+    assert errors(check("mod*", "cannot: [filesystem.read]", entry)) == []

@@ -110,3 +110,17 @@ def test_what_cannot_be_fetched_is_a_broken_environment():
 def test_credentials_stay_out_of_the_plan():
     body = "extends: [{git: 'https://me:token@localhost/org', ref: v1, file: b.yml}]"
     assert errors(body, POLICY) == [("invalid-value", 3)]
+
+
+def test_a_path_is_followed_from_the_file_that_names_it():
+    for folder, tool in (("service/x", "web_search"), ("service/y", "skill")):
+        policy(f"gates: {{no_{tool}: {{tools: [{tool}]}}}}", f"{folder}/plat/b.yml")
+        for arguments in (["init"], ["add", "."], ["commit", "-m", "Add"], ["tag", "v1"]):
+            git(*arguments, cwd=f"{folder}/plat")
+        policy("extends: [{git: plat, ref: v1, file: b.yml}]", f"{folder}/base.yml")
+    plan = compiled("extends: [x/base.yml, y/base.yml]", POLICY)
+    assert {"no_web_search", "no_skill"} <= plan.deny.keys()
+
+    policy("extends: [{git: ../../service/x/plat, ref: v1, file: b.yml}]", "org/agents/common.yml")
+    publish(3, "v2")
+    assert "no_web_search" in compiled(extends("v2"), POLICY).deny

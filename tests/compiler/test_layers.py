@@ -131,6 +131,13 @@ CASES = [
     (scout("model: acme/a"), override("model: acme/a"), override("model: acme/b")),
     (hub("trustedPublishers: [com.example]"), hub("revoked: []"), hub("allowCommunityRoles: true")),
     (hub(""), hub("trustedPublishers: []"), hub("catalogUrl: 'https://localhost/c.json'")),
+    (scout("model: a/b"), override("model: {provider: a, model: b}"), override("model: a/c")),
+    ("segments: {s: {text: hi}}", "segments: {s: {text: {text: hi}}}", "segments: {s: {text: ho}}"),
+    (
+        "segments: {s: {text: 'Stay in {{ cwd }}.'}}",
+        "allowlists: {promptVariables: [cwd]}",
+        "vars: {cwd: anywhere}\nallowlists: {promptVariables: []}",
+    ),
     (hub(""), "", "hubs: {mine: {path: .}}"),
     (
         "gates: {g: {action: select, tools: [skill]}}\nentries: {ours: {when: a, opens: [skill]}}",
@@ -297,6 +304,26 @@ class TestImposedBaseline:
         )
         policy("authoring: {enabled: false}\nentries: {general: {disabled: true}}")
         assert diagnostics("policy.yml", "--baseline", "org.yml") == []
+
+    def test_a_typo_in_it_is_no_way_out(self):
+        policy("entries: {genral: {disabled: true}}", "org.yml")
+        [found] = diagnostics(policy(), "--baseline", "org.yml")
+        assert (found["file"], found["help"]) == ("org.yml", "did you mean `general`?")
+
+    def test_nor_is_not_knowing_a_checked_tool(self):
+        rules = "checks: {c: {agent: main, cannot: ['mcp__*']}}\n"
+        policy(rules + "host: {tools: [mcp__a, mcp__b]}", "org.yml")
+        policy(rules + "host: {tools: [mcp__a]}\ngates: {g: {tools: [mcp__a]}}")
+        assert diagnostics() == []
+        [found] = diagnostics("policy.yml", "--baseline", "org.yml")
+        assert (found["code"], "`mcp__b`" in found["message"]) == ("exceeds-baseline", True)
+
+    def test_the_plan_never_replaces_it(self):
+        before = policy("", "org.yml").read_bytes()
+        assert (
+            obagent(["compile", policy(), "--baseline", "org.yml", "-o", "org.yml"]).exit_code == 2
+        )
+        assert Path("org.yml").read_bytes() == before
 
     def test_a_wrong_one_fails_the_compile(self):
         policy("gate: {}", "org.yml")

@@ -36,6 +36,12 @@ def test_nesting():
         "{% for a in ten %}" * 9 + "{% endfor %}" * 9,
         "{% for a in ten %}" * 3 + "{{ long }}" + "{% endfor %}" * 3,
         "{{ 'x' * 10000000000 }}",
+        "{{ ('x' * 2000000) | wordwrap(1) }}",
+        "{{ ('x' * 2000000) | trim('y' * 2000000 ~ 'x') }}",
+        "{% for a, b in [[1, 1]] %}"
+        + "{% for a, b in [[[a, a], [b, b]]] %}" * 40
+        + "{{ a == b }}"
+        + "{% endfor %}" * 41,
         "{{ 9 ** (9 ** 9) }}",
         "{{ ((9 ** 60) ** 60) ** 60 }}",
         "{{ 'x' | center(10000000000) }}",
@@ -86,6 +92,22 @@ def test_baselines():
 
 def test_a_flood_of_repeated_keys_ends_early():
     assert codes("vars: {" + "a: 1," * 200_000 + "}") == ["duplicate-key"] * 1_000
+
+
+def test_lines():
+    write("p.md", "a" + "\n" * 3_000_000)
+    assert codes("segments: {s: {text: {file: p.md}}}") == ["limit-exceeded"]
+
+
+def test_tools_over_all_entries():
+    tools = [f"mcp__t{n}" for n in range(2_000)]
+    entries = {
+        f"agent_{n}": {"when": "a", "persona": "b", "permission": "full"} for n in range(3_500)
+    }
+    body = (
+        f"host: {{tools: {tools}}}\ncapabilities: {{all: {tools}}}\nentries: {json.dumps(entries)}"
+    )
+    assert codes(body) == ["limit-exceeded"]
 
 
 def test_entries():

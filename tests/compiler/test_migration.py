@@ -181,3 +181,27 @@ def test_a_revision_that_does_not_exist(revision, code):
 
 def test_the_steps_lead_to_the_current_revision():
     assert steps()[-1].to == current_revision()
+
+
+def test_merging_two_overrides_keeps_the_bounds_of_both():
+    child = (
+        migrated(
+            1,
+            """\
+entries:
+  code_audit: {permission: full, denyTools: [bash], limits: {maxTurns: 3}}
+  code_review: {denyTools: [write], limits: {maxTokens: 5, maxTurns: 9}}
+""",
+        )
+        .entries["code_review"]
+        .child
+    )
+    assert {"bash", "write", "edit"} & {*child.tools} == {"edit"}
+    assert (child.limits.max_turns, child.limits.max_tokens) == (3, 5)
+
+
+def test_prefixes_and_exceptions_follow_a_rename():
+    gates = "gates: {g: {tools: ['subagent_code_audit*'], ifPresent: true}}"
+    assert "code_review" not in migrated(0, gates).entries
+    gates = "gates: {g: {tools: ['subagent_*'], except: [subagent_code_audit]}}"
+    assert "code_review" in migrated(0, gates).entries

@@ -20,6 +20,7 @@ vars:
   strict: false
   lazy: no
   size: 3
+  ports: [80, 443, 9]
   slot: "{{slot}}"
   langs: [py, js]
   owners: {web: Ana, api: Bo}
@@ -57,6 +58,8 @@ def persona(text, literal=False):
         ),
         ("{% for k, v in owners.items() %}{{ k }}={{ v }} {% endfor %}", "api=Bo web=Ana "),
         ("{% for model in langs %}{{ model | upper }}{% endfor %} {{ model }}", "PYJS M"),
+        ("{{ ports | sort | join(',') }} {{ ports == [80, 443, 9] }}", "9,80,443 true"),
+        ("{{ strict | default('unset', true) }} {{ 'a' | replace('a', ver) }}", "unset 1.10"),
         ("{{ owners.ops | default('nobody') }}", "nobody"),
     ],
 )
@@ -106,6 +109,8 @@ def test_templates_mean_what_they_mean_in_jinja(template):
         ("{% if model %}x{% endif %}", "live-variable"),
         ("{{ team.upper() }}", "template-error"),
         ("{{ langs }}", "template-error"),
+        ("{{ 'a' | replace('a', langs) }}", "template-error"),
+        ('{{ "\\ud83d\\ude00" }}', "template-error"),
         ("{{ size / 0 }}", "template-error"),
         ("{{ team | upper(1, 2) }}", "template-error"),
         ("{% for c in team %}{{ c }}{% endfor %}", "template-error"),

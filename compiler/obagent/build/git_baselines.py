@@ -1,6 +1,7 @@
 """Baselines from other repositories, vendored at a commit under .obagent/baselines/."""
 
 import os
+import posixpath
 import re
 import shutil
 import weakref
@@ -12,10 +13,11 @@ from tempfile import mkdtemp
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from obagent.build.files import Place
 from obagent.build.options import Options, Vendoring
-from obagent.diagnostics import Position, Refusal, refusal
+from obagent.diagnostics import BrokenEnvironment, Position, Refusal, refusal
 from obagent.source.git import GitRevision, git
 from obagent.source.node import Node
 from obagent.source.reader import Item, Reader, display_name, read_bytes
@@ -60,20 +62,31 @@ class GitBaseline(msgspec.Struct, frozen=True):
     vendoring: Vendoring | None = None
 
 
-def git_baseline(item: Node, named_in: Place, top: Place, options: Options) -> GitBaseline:
+def origin_of(item: Node, named_in: str) -> Origin:
+    """Read an item of `extends` of the layer with that name, following a relative path from it."""
     origin = msgspec.convert(item.data, Origin)
     if re.match(r"https?://[^/]*@", origin.git):
-        message = "this URL holds credentials, which would be copied into the plan"
-        raise refusal(
-            "invalid-value", message, item.fields["git"].at, "use a git credential helper"
-        )
+        message, at = "this URL holds credentials, which the plan would show", item.fields["git"].at
+        raise refusal("invalid-value", message, at, "use a git credential helper")
+    if ":" in origin.git or origin.git.startswith("/"):
+        return origin
+    repository, _, file = named_in.rpartition("#")
+    server = "".join(re.findall(r"^[^/]*://[^/]*|^[^/]*:", repository))
+    path = posixpath.join(repository.removeprefix(server), posixpath.dirname(file), origin.git)
+    return Origin(server + posixpath.normpath(path), origin.ref, origin.file)
+
+
+def git_baseline(origin: Origin, item: Node, top: Place, options: Options) -> GitBaseline:
     folder = top.follow(item.with_scalar(f"{VENDORED}/{origin.folder}")).file
     moving = options.update is not None and (not options.update or origin.names & options.update)
     if not moving and (pin := _read_pin(folder, origin, options.reader)):
         reader, root, commit, vendoring = options.reader, folder / pin.commit[:12], pin.commit, None
         _verify(pin, root, reader)
     elif options.fetch:
-        fetched = _Fetched(origin, named_in.file.parent, folder, options.reader)
+        try:
+            fetched = _Fetched(origin, top.file.parent, folder, options.reader)
+        except BrokenEnvironment as error:
+            raise BrokenEnvironment(replace(error.diagnostics[0], at=item.at)) from None
         reader, root, commit, vendoring = fetched, fetched.root, fetched.commit, fetched.vendor
     else:
         message = f"`{origin.file}` of `{origin.git}` at `{origin.ref}` is not vendored yet"

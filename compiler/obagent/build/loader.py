@@ -38,15 +38,14 @@ class Loader:
         self.vendoring: list[Vendoring] = []
         self.migrations: dict[Path, Migration] = {}
         self.git_baselines: dict[object, GitBaseline] = {}
+        self.files: set[Path] = set()
         self._layers: dict[Path, Layer | None] = {}  # None while a file is being loaded.
-
-    @property
-    def files(self) -> frozenset[Path]:
-        return frozenset((*self._layers, *self.named.sources))
 
     def load(self) -> Layer:
         """Raise `Refusal` where a layer can't be read at all, as nothing else could be judged."""
-        return self._layer(self.top, self.top.read(), "", None)
+        layer = self._layer(self.top, self.top.read(), "", None)
+        self.files |= {*self._layers, *self.named.sources}
+        return layer
 
     def _layer(self, place: Place, source: Source, name: str, commit: str | None) -> Layer:
         self._layers[place.file] = None
@@ -58,15 +57,15 @@ class Loader:
         inherited = {id for each in baselines for id in each.stated.data.get("entries", ())}
         migration = self.migrations[place.file] = migrate(file.root, inherited)
         self.diagnostics += filter(None, [migration.warning])
-        self.named.read_host(place, migration.root)
+        inventory = self.named.inventory(place, migration.root)
         root = self.named.filled_in(place, replace(file, root=migration.root))
-        layer = self._layers[place.file] = stack(name, root, baselines, commit)
+        layer = self._layers[place.file] = stack(name, root, commit, inventory, baselines)
         return layer
 
     def _baseline(self, parent: Place, item: Node, parent_name: str, commit: str | None) -> Layer:
         """Load an item of `extends`, under a name that is the same on every machine."""
         if item.text is None:
-            found = self._from_git(parent, item)
+            found = self._from_git(item, parent_name)
             place, commit = found.place, found.commit
             name = f"{found.origin.git}#{found.origin.file}"
         elif item.data.startswith(PREFIX):
@@ -89,12 +88,12 @@ class Loader:
         shown = name if name.startswith(PREFIX) else source.name
         return self._layer(place, Source(shown, source.text), name, commit)
 
-    def _from_git(self, parent: Place, item: Node) -> "GitBaseline":
-        from obagent.build.git_baselines import git_baseline
+    def _from_git(self, item: Node, parent_name: str) -> "GitBaseline":
+        from obagent.build.git_baselines import git_baseline, origin_of
 
-        key = frozenset(item.data.items())
+        key = origin_of(item, parent_name)
         if key not in self.git_baselines:
-            found = self.git_baselines[key] = git_baseline(item, parent, self.top, self.options)
+            found = self.git_baselines[key] = git_baseline(key, item, self.top, self.options)
             if found.vendoring:
                 self.vendoring.append(found.vendoring)
                 # A hub's folder in it is read before it is on disk.

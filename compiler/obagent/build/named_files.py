@@ -7,7 +7,7 @@ from msgspec import convert
 from obagent.build.files import Place
 from obagent.diagnostics import Diagnostic, Refusal, refusal
 from obagent.policy.builtin import shipped
-from obagent.policy.inventory import Inventory, built_in_inventory
+from obagent.policy.inventory import Inventory, built_in_inventory, united
 from obagent.policy.validation import Validated
 from obagent.source.node import Node
 from obagent.source.schema import validate
@@ -23,18 +23,17 @@ class NamedFiles:
 
     def __init__(self) -> None:
         self.diagnostics: list[Diagnostic] = []
-        self.inventories: list[Inventory] = []
         self.sources: dict[Path, Source] = {}
         self._characters = 0
 
-    def read_host(self, place: Place, root: Node) -> None:
-        if tools := root.find("host", "tools"):
-            self.inventories.append(Inventory(frozenset(tools.data)))
+    def inventory(self, place: Place, root: Node) -> Inventory:
+        inventories = [Inventory(frozenset(root.data.get("host", {}).get("tools", ())))]
         if name := root.find("host", "inventory"):
             try:
-                self.inventories.append(self._inventory(place, name))
+                inventories.append(self._inventory(place, name))
             except Refusal as error:
                 self.diagnostics += error.diagnostics
+        return united(inventories)
 
     def _inventory(self, place: Place, name: Node) -> Inventory:
         if name.data in shipped("inventories"):

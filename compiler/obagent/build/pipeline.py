@@ -11,7 +11,6 @@ from obagent.passes.assemble import assemble
 from obagent.passes.children import Roles
 from obagent.passes.grants import Grants
 from obagent.plan.model import Baseline, Plan
-from obagent.policy.inventory import united
 from obagent.policy.layers import Layer, over_defaults
 from obagent.policy.model import Policy, typed_policy
 
@@ -52,7 +51,7 @@ def _compile(loader: Loader, path: Path) -> Compilation:
         diagnostics += refused
         vendoring += fetched
     baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}
-    plan, grants, found = assemble(policy, united(loader.named.inventories), roles, baselines)
+    plan, grants, found = assemble(policy, layer.inventory, roles, baselines)
     diagnostics += found
     if ceilings:
         from obagent.passes.ceiling import check_ceiling
@@ -66,7 +65,7 @@ def _compile(loader: Loader, path: Path) -> Compilation:
         draft=plan if sound else None,
         policy=policy,
         grants=grants,
-        inputs=loader.files,
+        inputs=frozenset(loader.files),
         vendoring=(*vendoring,),
         baseline_names=frozenset().union(*(b.origin.names for b in loader.git_baselines.values())),
     )
@@ -81,6 +80,7 @@ def _imposed(loader: Loader) -> list[Layer]:
         layer = other.load()
     finally:
         loader.diagnostics += other.diagnostics
+        loader.files |= other.files
     return [*layer.baselines, layer]
 
 

@@ -10,7 +10,7 @@ from obagent.build.pipeline import compile_policy
 from obagent.build.plans import plan_path
 from obagent.cli.arguments import FILE, POLICY_FILE, policy_or_default
 from obagent.cli.output import report
-from obagent.diagnostics import BrokenEnvironment, Diagnostic, has_errors
+from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors
 from obagent.diagnostics.wording import counted, visible, without_log_commands
 from obagent.plan.codec import encode_plan
 from obagent.plan.model import Plan
@@ -57,9 +57,9 @@ def command(
                 continue
             changed = not check and save(result, result.plan, target)
             summaries.append(_summary(result.plan, visible(str(target)), changed))
-        except BrokenEnvironment as error:
+        except Refusal as error:
             diagnostics += error.diagnostics
-            broken = True
+            broken |= isinstance(error, BrokenEnvironment)
     diagnostics = [*dict.fromkeys(diagnostics)]  # Policies that share a baseline share its faults.
     if form == "text":
         report(diagnostics)

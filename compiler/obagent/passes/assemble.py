@@ -18,6 +18,7 @@ from obagent.passes.settings import (
 )
 from obagent.passes.toolbox import bind
 from obagent.plan.model import FORMAT, Baseline, Check, HostChildren, Plan, Segment
+from obagent.plan.names import covered
 from obagent.plan.record import names
 from obagent.policy.builtin import current_revision
 from obagent.policy.inventory import Inventory, built_in_capabilities
@@ -69,7 +70,8 @@ def assemble(
         allowlists=compile_allowlists(policy, grants),
         entries=entries,
         host_children=HostChildren(
-            started_by=names(built_in_capabilities().starts_children), tools=names(grants.full)
+            started_by=names(covered(built_in_capabilities().starts_children, inventory.tools)),
+            tools=names(grants.full),
         ),
         authoring=take(compile_authoring(policy, grants, entries)),
         hubs=take(compile_hubs(policy, toolbox)),

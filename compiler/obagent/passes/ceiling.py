@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.wording import listed
 from obagent.passes.grants import Grants
-from obagent.passes.kinds import delegation_tools, kind_of
+from obagent.passes.kinds import delegation_tools, kind_of, overrides_nothing
 from obagent.passes.prompts import is_template
 from obagent.passes.toolbox import items_at
-from obagent.plan.model import Plan
+from obagent.plan.model import Model, Plan
+from obagent.plan.names import covered
 from obagent.plan.order import AT_MOST, FIXED, FREE, Order, order_of
 from obagent.policy.builtin import built_in
 from obagent.policy.layers import POWER_KEYS, Layer, listed_hubs, over_defaults
-from obagent.policy.model import Entry, Policy, typed_policy
+from obagent.policy.model import Entry, Policy, Prompt, Segment, typed_policy
 from obagent.source.node import KeyPath, Node
 
 
@@ -31,6 +33,8 @@ def check_ceiling(policy: Policy, plan: Plan, grants: Grants, baseline: Layer) -
     return [
         *ceiling.stated_keys(baseline.stated, ()),
         *ceiling.built_in_gates(),
+        *ceiling.overrides_of_nothing(),
+        *ceiling.checked_tools(plan),
         *ceiling.powers(grants),
         *ceiling.bindings(),
         *ceiling.hubs(),
@@ -95,6 +99,22 @@ class _Ceiling:
     def built_in_gates(self) -> Iterator[Diagnostic]:
         for name in built_in("defaults").data["gates"]:
             yield from self.compare(("gates", name))
+
+    def overrides_of_nothing(self) -> Iterator[Diagnostic]:
+        """An imposed baseline is not merged, so nothing else would find a typo in its ids."""
+        for id, entry in self.base.entries.items():
+            if not kind_of(entry) and id not in self.policy.entries:
+                yield overrides_nothing(self.base, id, self.policy.entries)
+
+    def checked_tools(self, plan: Plan) -> Iterator[Diagnostic]:
+        """A check covers known tools only, so not to know one would get round it."""
+        for name, check in self.base.checks.items():
+            if unknown := sorted(
+                covered(check.cannot, self.layer.inventory.tools) - plan.powers.keys()
+            ):
+                message = f"`{name}` is about {listed(unknown)}, which this policy does not know"
+                advice = "add the names to `host.tools`"
+                yield self.error(("host", "tools"), message, advice, rule=("checks", name))
 
     def powers(self, grants: Grants) -> Iterator[Diagnostic]:
         """Compare `permission` and `capabilities` by the tools that they ask for."""
@@ -182,13 +202,13 @@ class _Ceiling:
         if not templates:
             return
         from obagent.passes.template import variables_used
-        from obagent.passes.template.expressions import as_typed
+        from obagent.passes.template.values import as_typed
 
         for name in set[str]().union(*map(variables_used, templates)):
             bound, value = self.base.tree.find("vars", name), self.policy.tree.find("vars", name)
-            if bound and not (
-                value and (as_typed(value), value.data) == (as_typed(bound), bound.data)
-            ):
+            fixed = bound or name in self.base.allowlists.prompt_variables
+            was, now = (node and (as_typed(node), node.data) for node in (bound, value))
+            if fixed and was != now:
                 message = f"`{name}` is used by a segment of the baseline, so it can't change"
                 yield self.error(("vars", name), message, "keep it as the baseline has it")
 
@@ -249,6 +269,10 @@ def _value_at(policy: Policy, path: KeyPath) -> Any:
             value = getattr(value, re.sub("[A-Z]", lambda letter: f"_{letter[0].lower()}", step))
         elif value is not None:
             value = value.get(step)
+    if isinstance(value, Model) and value.reasoning_effort is None:
+        return value.route
+    if isinstance(value, Segment) and isinstance(value.text, str):
+        value = replace(value, text=Prompt(value.text))
     return to_builtins(value)
 
 

@@ -62,9 +62,8 @@ class Checks:
     def failures(self) -> Iterator[Diagnostic]:
         children = self.reach.children
         for name, check in self.policy.checks.items():
-            matched = covered([check.agent or ""], self.agents | children.keys())
-            if check.agent == "*":
-                matched &= {MAIN, *children}
+            everyone = check.agent == "*"
+            matched = {MAIN, *children} if everyone else covered([check.agent or ""], self.agents)
             agents = sorted(matched, key=lambda agent: (agent != MAIN, agent))
             for item in items_at(self.policy, ("checks", name, "cannot")):
                 targets = self._targets(item.data)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING
 
-from obagent.diagnostics import Diagnostic, Related
+from obagent.diagnostics import Diagnostic, Related, refusal
 from obagent.passes.grants import Grants
 from obagent.passes.prompts import Prompts
 from obagent.passes.toolbox import unknown_capabilities, unknown_tools
@@ -16,6 +16,8 @@ from obagent.policy.model import Policy
 if TYPE_CHECKING:
     from obagent.passes.roles import VerifiedRole
 
+MAX_TOOLS_LISTED = 3_000_000
+
 Roles = Mapping[str, "VerifiedRole"]  # By the id of the entry.
 
 
@@ -26,6 +28,7 @@ class Children:
         self.prompts = prompts
         self.roles = roles
         self.diagnostics: list[Diagnostic] = []
+        self._tools_listed = 0
 
     def check_names(self, id: str) -> None:
         """Find typos in an entry, whatever it would be granted."""
@@ -57,6 +60,11 @@ class Children:
             tools, required = self._tools(id), spec.capabilities or ()
         if tools is None:
             return None, None
+        self._tools_listed += len(tools)
+        if self._tools_listed > MAX_TOOLS_LISTED:
+            message = f"the entries' lists of tools pass {MAX_TOOLS_LISTED:,} names here"
+            help = "give `full` to fewer entries, or split the policy"
+            raise refusal("limit-exceeded", message, self.policy.key_at("entries", id), help)
         silent = matches(REPLY_TOOL, spec.deny_tools) or (role and "room.message" in role.denied)
         bindings = self.grants.toolbox.bindings
         child = Child(

@@ -70,7 +70,7 @@ def _check_shape(
     mark = next((key for key in fields if key in _MARKS), None)
     if mark is None:
         if path not in policy.damaged:
-            yield _overrides_nothing(policy, id, inherited)
+            yield overrides_nothing(policy, id, inherited)
         return
     kind = _MARKS[mark]
     for key in fields.keys() - _KEYS[kind]:
@@ -86,7 +86,7 @@ def _check_shape(
         yield from policy.missing(path, "`when`", "say when the main agent should call it")
 
 
-def _overrides_nothing(policy: Policy, id: str, inherited: Collection[str]) -> Diagnostic:
+def overrides_nothing(policy: Policy, id: str, inherited: Collection[str]) -> Diagnostic:
     return Diagnostic(
         code="unknown-entry",
         message=f"there is no entry `{id}` to override",

@@ -7,7 +7,6 @@ from obagent.diagnostics.wording import did_you_mean
 from obagent.passes.grants import Grants
 from obagent.passes.toolbox import Toolbox, items_at, unknown_capabilities
 from obagent.plan.model import Allowlists, Authoring, Entry, Gate, Prompts, Session
-from obagent.plan.names import AUTHORING_TOOLS
 from obagent.plan.record import Names, Text, names
 from obagent.plan.role import Hub
 from obagent.policy.builtin import built_in
@@ -52,7 +51,9 @@ def compile_authoring(
 ) -> tuple[Authoring, list[Diagnostic]]:
     spec, path = policy.authoring, ("authoring", "capabilities")
     ceilings = [grants.ceiling(path, spec.capabilities)]
-    enabled = any(not AUTHORING_TOOLS.isdisjoint(entry.opens) for entry in entries.values())
+    enabled = any(
+        "agent_create" in entry.opens or "agent_update" in entry.opens for entry in entries.values()
+    )
     capabilities: dict[str, Names] = {}
     for name in spec.capabilities if enabled else ():
         tools = [tool for tool in grants.tools_of([name]) if not grants.obstacle(tool, ceilings)]

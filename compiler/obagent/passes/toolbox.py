@@ -30,11 +30,15 @@ def bind(policy: Policy, inventory: Inventory) -> tuple[Toolbox, list[Diagnostic
     bindings = rules.bindings | dict.fromkeys(rules.toolless, ())
     for capability, tools in policy.capabilities.items():
         diagnostics += unknown_tools(policy, ("capabilities", capability), inventory.tools)
-        if (
-            bindings.get(capability)
-            or capability in rules.toolless
-            or capability in inventory.tools
-        ):
+        if capability in inventory.tools or capability.startswith("subagent_"):
+            # A check takes tools and capabilities alike, so no name may be both.
+            message, at = (
+                f"`{capability}` is a tool's name",
+                policy.key_at("capabilities", capability),
+            )
+            help = "give the capability another name, such as `issues.read`"
+            diagnostics.append(Diagnostic(code="name-collision", message=message, at=at, help=help))
+        elif bindings.get(capability) or capability in rules.toolless:
             diagnostics.append(_already_bound(policy, capability))
         else:
             bindings[capability] = tuple(inventory.tools.intersection(tools))
@@ -54,7 +58,7 @@ def _already_bound(policy: Policy, capability: str) -> Diagnostic:
     first = built_in("capabilities").find("bindings", capability)
     return Diagnostic(
         code="already-bound",
-        message=f"`{capability}` is already " + ("bound" if "." in capability else "a tool's name"),
+        message=f"`{capability}` is already bound",
         at=policy.key_at("capabilities", capability),
         related=(Related("it is bound here", first.key_at),) if first else (),
         help="bind these tools to a capability with a name of its own",

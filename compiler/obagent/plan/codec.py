@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.diagnostics import Position, Refusal, refusal
 from obagent.plan.model import FORMAT, Entry, Plan
 from obagent.plan.names import MAIN, delegation_tool
 
@@ -29,7 +29,11 @@ def sealed(entry: Entry) -> Entry:
 
 
 def encode_plan(plan: Plan) -> bytes:
-    return msgspec.json.format(_encode(plan), indent=2) + b"\n"
+    data = msgspec.json.format(_encode(plan), indent=2) + b"\n"
+    if len(data) > MAX_PLAN_BYTES:
+        message = f"this plan would have more than {MAX_PLAN_BYTES:,} bytes"
+        raise refusal("limit-exceeded", message, None, "split the policy")
+    return data
 
 
 def load_plan(path: str | PathLike[str]) -> Plan:
@@ -88,4 +92,4 @@ def _find(data: bytes, name: str, needle: bytes, start: int = 0) -> Position:
 
 
 def _refusal(code: str, message: str, at: Position, help: str = _RECOMPILE) -> Refusal:
-    return Refusal(Diagnostic(code=code, message=message, at=at, help=help))
+    return refusal(code, message, at, help)

@@ -66,8 +66,8 @@ class Reach:
         entries = [(id, self.plan.entries[id]) for id in self.children if id in self.plan.entries]
         steps = [(tool, id) for id, entry in entries for tool in entry.opens if tool in offered]
         steps += [(t, HOST_CHILDREN) for t in self.plan.host_children.started_by if t in offered]
-        if MODEL_MADE in self.children and (view is None or "agent_create" in offered):
-            steps.append(("agent_create", MODEL_MADE))
+        if MODEL_MADE in self.children:
+            steps += [(t, MODEL_MADE) for t in ("agent_create", "agent_update") if t in offered][:1]
         if view is None and REPLY_TOOL in offered:
             # A person starts a role, and the main agent can then steer it.
             steps += [(REPLY_TOOL, id) for id, entry in entries if entry.role]

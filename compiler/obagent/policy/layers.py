@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from obagent.plan.order import FIXED, order_of
 from obagent.policy.builtin import built_in
+from obagent.policy.inventory import Inventory, united
 from obagent.source.node import KeyPath, Node
 
 POWER_KEYS = frozenset({"permission", "capabilities"})
@@ -29,15 +30,18 @@ class Layer(Struct, frozen=True, eq=False):
     name: str  # As the plan records it.
     stated: Node  # What it and its baselines say, without the defaults.
     baselines: tuple["Layer", ...]  # Their baselines too.
-    commit: str | None = None
+    commit: str | None
+    inventory: Inventory  # With the names that it and its baselines add.
 
 
-def stack(name: str, root: Node, baselines: Sequence[Layer], commit: str | None = None) -> Layer:
-    if not baselines:
-        return Layer(name, root, (), commit)
-    inherited = reduce(_tighter, (baseline.stated for baseline in baselines))
+def stack(
+    name: str, root: Node, commit: str | None, own: Inventory, baselines: Sequence[Layer]
+) -> Layer:
+    if baselines:
+        root = _override(reduce(tighter, (baseline.stated for baseline in baselines)), root)
     every = dict.fromkeys(layer for direct in baselines for layer in (*direct.baselines, direct))
-    return Layer(name, _override(inherited, root), (*every,), commit)
+    inventory = united([own, *(baseline.inventory for baseline in baselines)])
+    return Layer(name, root, (*every,), commit, inventory)
 
 
 def over_defaults(layer: Layer) -> Node:
@@ -62,16 +66,16 @@ def _override(under: Node, over: Node, path: KeyPath = ()) -> Node:
         marks, replaced = _REPLACES[path[0]]
         if marks & over.fields.keys():
             fields = {key: node for key, node in fields.items() if key not in replaced}
-    return over.with_fields(_united(fields, over.fields, path, _override))
+    return over.with_fields(_both(fields, over.fields, path, _override))
 
 
-def _tighter(one: Node, other: Node, path: KeyPath = ()) -> Node:
+def tighter(one: Node, other: Node, path: KeyPath = ()) -> Node:
     """Obey two baselines at once, as far as the order table can."""
     order = order_of(*path)
     if order is FIXED or one is other:
         return other
     if _merges(one, other, path):
-        fields = _united(one.fields, other.fields, path, _tighter)
+        fields = _both(one.fields, other.fields, path, tighter)
         if len(path) == 2 and path[0] == "entries" and fields.keys() >= POWER_KEYS:
             del fields["permission"]
         return other.with_fields(fields)
@@ -86,7 +90,7 @@ def _tighter(one: Node, other: Node, path: KeyPath = ()) -> Node:
     return other.with_items([*{item.data: item for item in items}.values()])
 
 
-def _united(
+def _both(
     first: dict[str, Node], second: dict[str, Node], path: KeyPath, choose: Choose
 ) -> dict[str, Node]:
     shared = {key: choose(first[key], second[key], (*path, key)) for key in first.keys() & second}

@@ -9,7 +9,7 @@ from obagent.diagnostics import Diagnostic, Related
 from obagent.plan.names import delegation_tool
 from obagent.plan.record import Names
 from obagent.policy.builtin import built_in, current_revision
-from obagent.policy.layers import POWER_KEYS
+from obagent.policy.layers import POWER_KEYS, tighter
 from obagent.source.node import Node
 
 
@@ -96,7 +96,7 @@ class _File:
         entries = self.fields("entries")
         if old in entries and new in entries:
             self.put(_folded(entries[old], entries[new]), "entries", new)
-            self.remove("entries", old, f"`{old}` is merged into `{new}`, whose own keys win")
+            self.remove("entries", old, f"`{old}` is merged into `{new}`")
         elif old in entries:
             self.notes.append(Related(f"`{old}` is now `{new}`", entries[old].key_at))
             self.renamed["entries", old] = new
@@ -104,10 +104,12 @@ class _File:
             self.put(self.root.nearest("entries").with_fields(moved), "entries")
         modes = ("one-shot", "continuable")
         names = {old: new} | {delegation_tool(old, m): delegation_tool(new, m) for m in modes}
+        names |= {f"{before}*": f"{after}*" for before, after in names.items()}
         for name in self.fields("session", "presets"):
             self.follow(names, "session", "presets", name)
         for name in self.fields("gates"):
-            self.follow(names, "gates", name, "tools")
+            for key in ("tools", "except"):
+                self.follow(names, "gates", name, key)
         for name in self.fields("checks"):
             for key in ("agent", "can", "cannot"):
                 self.follow(names, "checks", name, key)
@@ -147,9 +149,12 @@ class _File:
 
 
 def _folded(old: Node, new: Node) -> Node:
-    """Keep what the override of a renamed entry says and its successor's does not."""
+    """Keep the bounds of both overrides, and what only the older one says."""
     # Turning off one of two agents never turned off the other.
     taken = {"disabled", *new.fields, *(POWER_KEYS if POWER_KEYS & new.fields.keys() else ())}
     if old.data.get("selected"):
         taken.discard("selected")
-    return new.with_fields(new.fields | {k: v for k, v in old.fields.items() if k not in taken})
+    kept = {key: node for key, node in old.fields.items() if key not in taken}
+    for key in old.fields.keys() & new.fields.keys() & {"denyTools", "limits"}:
+        kept[key] = tighter(old.fields[key], new.fields[key], ("entries", "*", key))
+    return new.with_fields(new.fields | kept)

@@ -99,7 +99,7 @@ def read_bytes(
     else:
         if len(data) <= most:
             return data
-        code, problem, help = "limit-exceeded", f"is larger than {most:,} bytes", "split it"
+        code, problem, help = "limit-exceeded", f"is larger than {most:,} bytes", "make it smaller"
     name = display_name(path)
     at = named_at or Position(name)
     raise Refusal(Diagnostic(code=code, message=f"`{name}` {problem}", at=at, help=help))

@@ -135,7 +135,8 @@ def _wrong_value(node: Node, path: KeyPath, error: ValidationError) -> Diagnosti
             if path
             else "write its content, or delete the file",
         )
-    found = f", not `{node.text[:60]}`" if node.text and node.text.strip() else ""
+    kind = "the text " if error.validator == "type" and isinstance(node.data, str) else ""
+    found = f", not {kind}`{node.text[:60]}`" if node.text and node.text.strip() else ""
     return Diagnostic(
         code="invalid-value",
         message=f"{_name(path)} must {_expectation(error)}{found}",

@@ -4,7 +4,9 @@ from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
 
-from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.diagnostics import Diagnostic, Position, Refusal, refusal
+
+MAX_LINES = 2_000_000
 
 
 class Source:
@@ -34,6 +36,9 @@ class Source:
 
 def decode(name: str, data: bytes) -> Source:
     """Read UTF-8, without its byte-order mark. Line ends stay as they are."""
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        message = f"this file has more than {MAX_LINES:,} lines"
+        raise refusal("limit-exceeded", message, Position(name), "split it")
     try:
         return Source(name, data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:

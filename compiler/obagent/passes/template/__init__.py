@@ -8,19 +8,15 @@ from jinja2 import TemplateSyntaxError, nodes
 
 from obagent.diagnostics import Diagnostic, Refusal
 from obagent.diagnostics.wording import did_you_mean, listed
-from obagent.passes.template.expressions import (
-    FILTERS,
-    JINJA,
-    SUPPORTED,
-    TESTS,
-    Evaluator,
-    TemplateError,
-    as_typed,
-)
+from obagent.passes.template.budget import MAX_TEXT, Budget, OverBudget
+from obagent.passes.template.expressions import SUPPORTED, Evaluator, TemplateError
+from obagent.passes.template.filters import FILTERS, JINJA, TESTS
 from obagent.passes.template.places import LITERAL_ADVICE, place_of, syntax_error
+from obagent.passes.template.values import as_typed
 from obagent.source.node import Node
 
 MAX_TOKENS = 100_000  # Names, signs and stretches of plain text, in one template.
+_MOST_MISTAKES = 100  # In one template. More suggests that it is no template.
 _STATEMENTS = (nodes.Template, nodes.Output, nodes.If, nodes.For)
 
 
@@ -28,15 +24,18 @@ class Renderer:
     def __init__(self, variables: Node | None, live: Collection[str]) -> None:
         self.variables: dict[str, Any] = as_typed(variables) if variables else {}
         self.live = frozenset(live) - self.variables.keys()
-        self.evaluator = Evaluator()
+        self.budget = Budget()
+        self.evaluator = Evaluator(self.budget)
 
     def render(self, text: Node) -> tuple[list[str] | None, list[Diagnostic]]:
         """Return literal text and the names of live variables, alternating; or the mistakes."""
         try:
             template = _parse(text)
-            if mistakes := [*self._mistakes(template, self.variables.keys())]:
+            if mistakes := [
+                *islice(self._mistakes(template, self.variables.keys()), _MOST_MISTAKES)
+            ]:
                 return None, [_diagnostic(text, mistake) for mistake in mistakes]
-            self.evaluator.start()
+            self.budget.start_template()
             pieces: list[list[str]] = [[]]
             self._run(template.body, self.variables, pieces)
             return ["".join(piece) for piece in pieces], []
@@ -44,9 +43,9 @@ class Renderer:
             return None, [syntax_error(text, error)]
         except RecursionError:
             raise Refusal(_too_large(text, "is nested too deeply")) from None
+        except OverBudget as error:
+            raise Refusal(_too_large(text, str(error))) from None
         except TemplateError as error:
-            if error.code == "limit-exceeded":
-                raise Refusal(_diagnostic(text, error)) from None
             return None, [_diagnostic(text, error)]
 
     def _mistakes(self, node: nodes.Node, names: Set[str]) -> Iterator[TemplateError]:
@@ -90,10 +89,9 @@ class Renderer:
             if isinstance(node, nodes.Output):
                 for child in node.nodes:
                     if isinstance(child, nodes.Name) and self._is_live(child, scope):
-                        evaluator.write(child.name, child)
-                        pieces += [[child.name], []]
+                        pieces += [[self.budget.write(child.name)], []]
                     else:
-                        pieces[-1].append(evaluator.write(evaluator.text(child, scope), child))
+                        pieces[-1].append(self.budget.write(evaluator.text(child, scope)))
             elif isinstance(node, nodes.If):
                 taken = (
                     case.body for case in (node, *node.elif_) if evaluator.truth(case.test, scope)
@@ -114,7 +112,7 @@ class Renderer:
         if not isinstance(values, list | dict):
             help = "write the variable as a list, such as `[a, b]`"
             raise TemplateError("template-error", "`for` needs a list or a map", node, help)
-        self.evaluator.spend(len(values) * (2 + len(scope) // 100), node)
+        self.budget.spend(len(values) * (2 + len(scope) // 100))
         rows = [[value] if isinstance(node.target, nodes.Name) else value for value in values]
         if any(not isinstance(row, list) or len(row) != len(targets) for row in rows):
             message = f"these items can't be unpacked into {listed(targets)}"
@@ -131,6 +129,8 @@ def variables_used(text: Node) -> set[str]:
 
 
 def _parse(text: Node) -> nodes.Template:
+    if len(text.data) > MAX_TEXT:
+        raise Refusal(_too_large(text, f"has more than {MAX_TEXT:,} characters"))
     if len(text.data) > MAX_TOKENS and any(islice(JINJA.lex(text.data), MAX_TOKENS, None)):
         raise Refusal(_too_large(text, f"has more than {MAX_TOKENS:,} tokens"))
     try:

@@ -1,39 +1,25 @@
-"""Evaluates a template's expressions over `vars`, within a budget of work and output."""
+"""Evaluates a template's expressions over `vars`."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined, Undefined, nodes
 from jinja2 import TemplateError as JinjaError
+from jinja2 import Undefined, nodes
 
 from obagent.diagnostics.wording import did_you_mean, listed
-from obagent.source.node import Node
+from obagent.passes.template.budget import MAX_NUMBER, Budget, OverBudget, allow
+from obagent.passes.template.filters import JINJA, TAKE_UNDEFINED, apply_filter
+from obagent.passes.template.values import as_list, compare, part_of, plain_text, size_of, untyped
 
-MAX_TEXT = 4_000_000  # Characters in one template's output, or in any value on the way.
-MAX_STEPS = 300_000  # For a whole policy, which gains STEPS_EACH with every template.
-STEPS_EACH = 1_000
-_MAX_NUMBER = 10**18
+Scope = dict[str, Any]
 
-# No text holds a lone surrogate, so nothing starts a comment and `${#items[@]}` stays.
-JINJA = Environment(
-    comment_start_string="\ud800", keep_trailing_newline=True, undefined=StrictUndefined
+SUPPORTED = (
+    *(nodes.Const, nodes.List, nodes.Tuple, nodes.Getattr, nodes.Getitem, nodes.Call),
+    *(nodes.Filter, nodes.Test, nodes.Keyword, nodes.Compare, nodes.Operand, nodes.Concat),
+    *(nodes.BinExpr, nodes.Not, nodes.Neg, nodes.CondExpr),
 )
-
-# Each filter that can make a value much larger has a bound on the size of its result.
-_GROWTH: dict[str, Callable[..., int]] = {
-    "center": lambda text, width=80: width,
-    "indent": lambda text, width=4, *_, **__: len(text.splitlines()) * _size(width),
-    "join": lambda items, d="": sum(len(d) + len(_plain_text(item)) for item in items),
-    "replace": lambda text, old, new, count=0: text.count(old) * len(new),
-    "wordwrap": lambda text, width=79, long=True, wrapstring="", **_: len(text) * len(wrapstring),
-}
-_ON_TEXT = {"capitalize", "lower", "title", "trim", "truncate", "upper", *_GROWTH} - {"join"}
-_ON_LISTS = {"dictsort", "first", "items", "last", "length", "list", "reverse", "sort", "unique"}
-FILTERS = frozenset({*_ON_TEXT, *_ON_LISTS, "join", "default"})
-TESTS = frozenset({"defined", "undefined", "even", "odd", "mapping", "number", "string"})
-
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -41,23 +27,17 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "/": operator.truediv,
     "//": operator.floordiv,
     "%": operator.mod,
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "lt": operator.lt,
-    "gt": operator.gt,
-    "lteq": operator.le,
-    "gteq": operator.ge,
-    "in": lambda item, items: item in items,
-    "notin": lambda item, items: item not in items,
 }
-SUPPORTED = (
-    *(nodes.Const, nodes.List, nodes.Tuple, nodes.Getattr, nodes.Getitem, nodes.Call),
-    *(nodes.Filter, nodes.Test, nodes.Keyword, nodes.Compare, nodes.Operand, nodes.Concat),
-    *(nodes.BinExpr, nodes.Not, nodes.Neg, nodes.CondExpr),
+# What Python and Jinja raise for values that don't fit an operation.
+_MISFITS = (
+    *(ArithmeticError, AssertionError, AttributeError, JinjaError),
+    *(LookupError, TypeError, ValueError),
 )
 
 
 class TemplateError(Exception):
+    """`word` is what to point at, in the template's line."""
+
     def __init__(
         self, code: str, message: str, node: nodes.Node, help: str, word: str = ""
     ) -> None:
@@ -65,85 +45,30 @@ class TemplateError(Exception):
         self.code, self.line, self.help, self.word = code, node.lineno, help, word
 
 
-class _Typed(str):
-    """A number or a truth value, which prints as it was typed: 1.10 is not 1.1."""
-
-    value: Any
-
-
-def as_typed(node: Node) -> Any:
-    if isinstance(node.data, dict):
-        return {key: as_typed(node.fields[key]) for key in sorted(node.fields)}
-    if isinstance(node.data, list):
-        return [as_typed(item) for item in node.items]
-    if isinstance(node.data, str):
-        return node.data
-    typed = _Typed(node.text)
-    typed.value = node.data
-    return typed
-
-
-def _untyped(value: Any) -> Any:
-    return value.value if isinstance(value, _Typed) else value
-
-
-def _size(value: Any) -> int:
-    return len(value) if isinstance(value, str | list | dict) else abs(int(value))
-
-
-def _plain_text(value: Any) -> str:
-    if isinstance(value, list | dict) or value is None:
-        raise TypeError("a list or a map is not text: use `for` or `join`")
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
 class Evaluator:
-    def __init__(self) -> None:
-        self.steps_left = MAX_STEPS
-        self.written = 0
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
 
-    def start(self) -> None:
-        self.steps_left += STEPS_EACH
-        self.written = 0
-
-    def spend(self, steps: int, node: nodes.Node) -> None:
-        self.steps_left -= steps
-        if self.steps_left < 0:
-            message = "the templates of this policy do too much work here"
-            raise TemplateError("limit-exceeded", message, node, "use fewer or smaller loops")
-
-    def write(self, text: str, node: nodes.Node) -> str:
-        self.spend(1, node)
-        self.written += len(text)
-        self._allow(self.written, node)
-        return text
-
-    def _allow(self, size: int, node: nodes.Node) -> None:
-        if size > MAX_TEXT:
-            message = f"this makes more than {MAX_TEXT:,} characters, or too large a number"
-            raise TemplateError("limit-exceeded", message, node, "make it smaller")
-
-    def text(self, node: nodes.Node, scope: dict[str, Any]) -> str:
+    def text(self, node: nodes.Node, scope: Scope) -> str:
         if isinstance(node, nodes.TemplateData):
             return node.data
         try:
-            return _plain_text(self.value(node, scope))
+            return plain_text(self.value(node, scope))
         except TypeError as error:
             raise _failed(error, node) from None
 
-    def truth(self, node: nodes.Node, scope: dict[str, Any]) -> bool:
-        value = _untyped(self.value(node, scope))
+    def truth(self, node: nodes.Node, scope: Scope) -> bool:
+        value = untyped(self.value(node, scope))
         if value in ("no", "No", "off", "Off", "false"):
             message = f"`{value}` is text here, so it would count as true"
-            raise TemplateError("template-error", message, node, "write `false`, without quotes")
+            help = "write `false`, without quotes"
+            raise TemplateError("template-error", message, node, help, _word(node))
         return bool(value)
 
-    def value(self, node: nodes.Node, scope: dict[str, Any], *, optional: bool = False) -> Any:
+    def value(self, node: nodes.Node, scope: Scope, *, optional: bool = False) -> Any:
         try:
             value = self._evaluate(node, scope)
-        except (ArithmeticError, AssertionError, AttributeError, JinjaError) as error:
-            raise _failed(error, node) from None
-        except (LookupError, TypeError, ValueError) as error:
+        except _MISFITS as error:
             raise _failed(error, node) from None
         if isinstance(value, Undefined) and not optional:
             word = str(value._undefined_name or "")
@@ -151,118 +76,85 @@ class Evaluator:
             help = did_you_mean(word, keys, f"it has {listed(keys) or 'no such part'}")
             message = f"this value has no `{word or 'item'}`"
             raise TemplateError("unknown-variable", message, node, help, word)
-        if isinstance(value, str | list):
-            self._allow(len(value), node)
-        self.spend(1 + (len(value) // 200 if isinstance(value, str | list | dict) else 0), node)
+        size = len(value) if isinstance(value, str | list | dict) else 0
+        allow(size)
+        self.budget.spend(1 + size // 200)
         return value
 
-    def _evaluate(self, node: nodes.Node, scope: dict[str, Any]) -> Any:
+    def _evaluate(self, node: nodes.Node, scope: Scope) -> Any:
+        def value(part: nodes.Node) -> Any:
+            return self.value(part, scope)
+
         match node:
             case nodes.Name():
                 return scope[node.name]
+            case nodes.Const(value=str(text)):
+                return text.encode().decode()  # Refuses half of a character, such as "\ud83d".
             case nodes.Const():
                 return node.value
             case nodes.List() | nodes.Tuple():
-                return [self.value(item, scope) for item in node.items]
+                return [*map(value, node.items)]
             case nodes.Getattr():
-                return _part(self.value(node.node, scope), node.attr)
+                return part_of(value(node.node), node.attr)
             case nodes.Getitem():
-                return _part(self.value(node.node, scope), self.value(node.arg, scope))
-            case nodes.Call(
-                node=nodes.Getattr(attr="items" | "keys" | "values") as method, args=[]
-            ):
-                return _listed(getattr(dict, method.attr)(self.value(method.node, scope)))
+                return part_of(value(node.node), value(node.arg))
+            case nodes.Call(node=nodes.Getattr(attr="items" | "keys" | "values") as get, args=[]):
+                return as_list(getattr(dict, get.attr)(value(get.node)))
             case nodes.Filter() | nodes.Test():
                 return self._apply(node, scope)
             case nodes.And():
-                return self.value(node.right if self.truth(node.left, scope) else node.left, scope)
+                return value(node.right if self.truth(node.left, scope) else node.left)
             case nodes.Or():
-                return self.value(node.left if self.truth(node.left, scope) else node.right, scope)
+                return value(node.left if self.truth(node.left, scope) else node.right)
             case nodes.Not():
                 return not self.truth(node.node, scope)
             case nodes.Neg():
-                return -_untyped(self.value(node.node, scope))
+                return -untyped(value(node.node))
             case nodes.CondExpr():
                 taken = node.expr1 if self.truth(node.test, scope) else node.expr2
-                return self.value(taken, scope) if taken else ""
+                return value(taken) if taken else ""
             case nodes.Concat():
                 texts = [self.text(part, scope) for part in node.nodes]
-                self._allow(sum(map(len, texts)), node)
+                allow(sum(map(len, texts)))
                 return "".join(texts)
             case nodes.Compare():
-                values = [
-                    self.value(side, scope) for side in (node.expr, *(o.expr for o in node.ops))
-                ]
-                return all(map(_compare, (each.op for each in node.ops), values, values[1:]))
+                sides = [value(node.expr), *(value(step.expr) for step in node.ops)]
+                self.budget.walk(sides)
+                return all(map(compare, (step.op for step in node.ops), sides, sides[1:]))
             case nodes.BinExpr():
-                return self._calculate(
-                    node, self.value(node.left, scope), self.value(node.right, scope)
+                return _calculate(
+                    node.operator, untyped(value(node.left)), untyped(value(node.right))
                 )
         raise TypeError("templates can't call this")
 
-    def _calculate(self, node: nodes.BinExpr, left: Any, right: Any) -> Any:
-        left, right = _untyped(left), _untyped(right)
-        if not all(isinstance(side, int | float) for side in (left, right)):
-            if node.operator not in ("+", "*") or list in (type(left), type(right)):
-                raise TypeError(f"`{node.operator}` needs numbers")
-            self._allow(_size(left) * _size(right) if node.operator == "*" else 0, node)
-        elif max(abs(left), abs(right)) > _MAX_NUMBER or (node.operator == "**" and right > 64):
-            self._allow(_MAX_NUMBER, node)
-        return _OPERATORS[node.operator](left, right)
-
-    def _apply(self, node: nodes.Filter | nodes.Test, scope: dict[str, Any]) -> Any:
+    def _apply(self, node: nodes.Filter | nodes.Test, scope: Scope) -> Any:
         if node.node is None or node.dyn_args or node.dyn_kwargs:
             raise TypeError("write out each argument")
-        optional = node.name in ("default", "defined", "undefined")
-        subject = self.value(node.node, scope, optional=optional)
-        args = [self._argument(node, argument, scope) for argument in node.args]
+        subject = self.value(node.node, scope, optional=node.name in TAKE_UNDEFINED)
+        args = [self.value(argument, scope) for argument in node.args]
         named: Any = node.kwargs
-        kwargs = {each.key: self._argument(node, each.value, scope) for each in named}
+        kwargs = {each.key: self.value(each.value, scope) for each in named}
         if isinstance(node, nodes.Test):
-            return JINJA.call_test(node.name, _untyped(subject), args, kwargs)
-        if node.name in _ON_TEXT:
-            subject = _plain_text(subject)
-        elif node.name in ("sort", "unique", "dictsort") and (
-            kwargs.keys() & {"attribute"} or args[2:]
-        ):
-            raise TypeError("sorting by an attribute is not supported")
-        if not optional:
-            self.spend(_size(subject) // (20 if node.name in _ON_TEXT else 2), node)
-        if node.name in _GROWTH:
-            self._allow(_GROWTH[node.name](subject, *args, **kwargs), node)
-        result = JINJA.call_filter(node.name, subject, args, kwargs)
-        return _listed(result) if isinstance(result, Iterator | list) else result
-
-    def _argument(
-        self, call: nodes.Filter | nodes.Test, node: nodes.Node, scope: dict[str, Any]
-    ) -> Any:
-        value = self.value(node, scope)
-        return value if call.name in ("replace", "join", "default") else _untyped(value)
+            return JINJA.call_test(node.name, untyped(subject), args, kwargs)
+        return apply_filter(self.budget, node.name, subject, args, kwargs)
 
 
-def _listed(items: Any) -> list[Any]:
-    return [[*item] if isinstance(item, tuple) else item for item in items]
+def _calculate(sign: str, left: Any, right: Any) -> Any:
+    if not all(isinstance(side, int | float) for side in (left, right)):
+        if sign not in ("+", "*") or list in (type(left), type(right)):
+            raise TypeError(f"`{sign}` needs numbers")
+        allow(size_of(left) * size_of(right) if sign == "*" else 0)
+    elif max(abs(left), abs(right)) > MAX_NUMBER or (sign == "**" and right > 64):
+        raise OverBudget("makes too large a number")
+    return _ARITHMETIC[sign](left, right)
 
 
-def _part(whole: Any, key: Any) -> Any:
-    """Look into a map or a list, and never at an attribute of a Python object."""
-    if isinstance(whole, dict) and _plain_text(key) in whole:
-        return whole[_plain_text(key)]
-    index = _untyped(key)
-    if isinstance(whole, list) and isinstance(index, int) and -len(whole) <= index < len(whole):
-        return whole[index]
-    return StrictUndefined(obj=whole, name=_plain_text(key))
-
-
-def _compare(op: str, left: Any, right: Any) -> bool:
-    """Compare with text as text, so that `version == "1.10"`; otherwise by value."""
-    if op in ("in", "notin") and isinstance(right, list):
-        return any(_compare("eq", left, item) for item in right) == (op == "in")
-    if not any(type(side) in (str, dict) for side in (left, right)):
-        left, right = _untyped(left), _untyped(right)
-    return bool(_OPERATORS[op](left, right))
+def _word(node: nodes.Node) -> str:
+    """Jinja keeps no columns, so find the part of a node that can be searched for."""
+    return getattr(node, "name", "") or getattr(node, "attr", "") or getattr(node, "operator", "")
 
 
 def _failed(error: Exception, node: nodes.Node) -> TemplateError:
+    message = f"this can't be worked out: {error}"
     help = "check the values under `vars`, and each filter's arguments"
-    return TemplateError("template-error", f"this can't be worked out: {error}", node, help)
+    return TemplateError("template-error", message, node, help, _word(node))

@@ -5,7 +5,7 @@ import re
 from jinja2 import TemplateSyntaxError
 
 from obagent.diagnostics import Diagnostic, Position, Related
-from obagent.passes.template.expressions import JINJA
+from obagent.passes.template.filters import JINJA
 from obagent.source.node import Node
 
 LITERAL_ADVICE = "If the braces are meant as text, use `literal: true` or `{% raw %}`"
@@ -17,7 +17,7 @@ def place_of(text: Node, line: int, word: str = "") -> Position:
     start, end = _span_of_line(text.data, line)
     tags = [*_TAG.finditer(text.data, start, end)]
     if word:
-        pattern = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
+        pattern = re.compile(rf"\b{word}\b" if word.isidentifier() else re.escape(word))
         for span in (*(tag.span() for tag in tags), (start, end)):
             if found := pattern.search(text.data, *span):
                 return _in_file(text, *found.span())
