@@ -11,7 +11,7 @@ from obagent.dsh.scripted_model import Reply, ScriptedModel
 from support import compiled, git, obagent, policy, write
 from support.dsh import WEB_PRESETS, Dsh, call
 from support.host import codes, contents, install, mcp_row, plugin, profile
-from support.hub import hub, role  # noqa: F401
+from support.hub import hub, path_hub, role  # noqa: F401
 
 POLICY = """\
 host: {tools: [mcp__tracker__get_issue, mcp__tracker__close_issue]}
@@ -160,13 +160,13 @@ def test_other_tools_prompts_and_models_than_the_plans_are_found(home):
 @pytest.mark.parametrize("preset", WEB_PRESETS)
 def test_web_with_each_preset(home, folder, preset):
     git("init")
-    install(POLICY)
+    install(path_hub(role()) + POLICY + "  scribe: {role: team/scribe}")
     before = contents(folder)
 
     result = obagent(["host", "verify", "--profile", "web", "--preset", preset])
 
     assert result.exit_code == 0, result.output
-    assert f"preset {preset}" in result.stdout
+    assert f"preset {preset}" in result.stdout and rows_of(result)["scribe, role"] == "ok"
     assert contents(folder) == before
     assert not {"sessions", "storages"} & {path.name for path in home.iterdir()}
 
@@ -187,13 +187,24 @@ def test_a_child_that_may_not_inherit_the_profiles_model_must_not_start():
     assert (marks["scout, one-shot"], marks["code_review, one-shot"]) == ("ok", "skip")
 
 
-def test_roles(hub):  # noqa: F811
+@pytest.mark.parametrize(
+    ("session", "unselected"), [("{}", "ok"), ("{enabled: true, locked: true}", "skip")]
+)
+def test_roles(hub, session, unselected):  # noqa: F811
     hub.publish(role("scribe"))
-    compiled(hub.settings() + "entries: {scribe: {role: team/scribe, when: For notes.}}")
+    hub.publish(role("clerk", mode="replace", prompt="Keep {{slot}}."))
+    entries = """
+entries:
+  scribe: {role: team/scribe, when: For notes., selected: true}
+  clerk: {role: team/clerk, selected: true}
+  spare: {role: team/scribe}
+"""
+    compiled(f"{hub.settings()}session: {session}{entries}")
     assert obagent("host install").exit_code == 0
     result = obagent("host verify")
     assert result.exit_code == 0, result.output
-    assert rows_of(result)["scribe, role"] == "ok"
+    marks = [rows_of(result)[f"{id}, role"] for id in ("scribe", "clerk", "spare")]
+    assert marks == ["ok", "ok", unselected]
 
 
 def test_each_installed_plan_is_tried_as_installed(folder):

@@ -15,6 +15,7 @@ from obagent.plan.view import SessionView
 
 _HOST_CHILDREN = "DSH's own children"
 _PLUGIN_TOOLS = {"git_read"}
+_ROLE_TOOLS = {"skill"}  # A role brings its own, whether the host has one or not.
 
 
 class Verification(Struct, frozen=True):
@@ -115,16 +116,20 @@ def _findings(plan: Plan, case: _Case, visit: Visit) -> Iterator[Finding]:
 def _child_finding(
     view: SessionView, id: str, child: Child, mode: Mode, seen: Observation, parents_route: str
 ) -> Finding:
-    label = f"{id}, {'role' if view.plan.entries[id].role else mode}"
+    is_role = view.plan.entries[id].role is not None
+    label = f"{id}, {'role' if is_role else mode}"
     tool = child.modes[mode]
     closed = f"`{tool}` is closed in every session" if tool and tool not in view.offered else ""
+    if not tool and view.plan.session.locked and id not in view.active:
+        closed = "the plan is locked without it"
     route = child.model.route if child.model else parents_route
     barred = view.unavailable(id) or closed or _model_bar(view.plan, route)
     if barred or seen.sight is None:
         return _unjudged(label, seen, barred)
     planned = view.agent(id, mode, seen.sight.live_variables)
     most = child.limits.max_tokens if child.limits else None
-    expected = Expectation({*planned.tools}, planned.prompt, model=child.model, max_tokens=most)
+    tools = {*planned.tools, *_ROLE_TOOLS.intersection(child.tools if is_role else ())}
+    expected = Expectation(tools, planned.prompt, model=child.model, max_tokens=most)
     return judge(label, expected, seen.sight)
 
 

@@ -3,12 +3,13 @@ import { newChildId } from './child-id.mjs'
 import { clip, textOf } from './limits.mjs'
 import { contains, real } from './paths.mjs'
 import { Refusal } from './refusal.mjs'
+import { ROLE_MARK } from './roles/started.mjs'
 import { textTool } from './tool.mjs'
 import { childOf } from './view.mjs'
 
 /** @import { Mode } from './plan.js' */
 /** @import { Subject } from './subjects.mjs' */
-/** @typedef {{description: string, prompt: string}} Task */
+/** @typedef {{description: string, prompt: string, childId?: string}} Task */
 
 const HOW_IT_ANSWERS = {
   'one-shot': 'This call waits, and returns its answer.',
@@ -54,13 +55,15 @@ export function delegationTool(parent, id, mode, name) {
  * @param {Task} task
  * @param {AbortSignal} signal
  */
-export async function startChild(parent, id, mode, { description, prompt }, signal) {
+export async function startChild(parent, id, mode, task, signal) {
+  const { description, prompt } = task
   const subagents = parent.policy.ctx.get('subagents')
   if (!subagents) throw new Refusal("this DSH profile can't start agents")
   if (!prompt.trim()) throw new Refusal('the prompt is empty')
   const { context, model } = childOf(parent.plan, id)
   const { workspace } = parent.setting
-  const childId = newChildId(parent.plan, id, mode)
+  const mark = parent.plan.entries[id].role ? ROLE_MARK : ''
+  const childId = task.childId ?? newChildId(parent.plan, id, mode) + mark
   const activation = await subagents.startActivation({
     provider: context === 'fork' ? 'fork' : 'spawn',
     label: description.trim() || id,

@@ -1,5 +1,6 @@
 // The parts of DSH 0.2.1 that the plugin uses.
 import type { Model, Variables } from './plan.js'
+import type { Rooms } from './roles/types.js'
 
 export type Dispose = () => void
 /** What a model or another plugin supplies: check it before use. */
@@ -20,13 +21,18 @@ export interface Session {
 }
 
 export interface SessionEvent {
+  seq: number
   type: string
   data: {
     commandId: string
     name?: string
     args?: string
     kind?: string
+    text?: string
     reason?: { kind: string }
+    childId?: string
+    childCreatedAt?: number
+    label?: string
   }
 }
 
@@ -39,6 +45,7 @@ export interface Agent {
   ctx: Context
   session: Session
   options: Model
+  status: 'idle' | 'running'
   cancel(cause: { kind: 'hook'; reason: string }): void
 }
 
@@ -55,13 +62,13 @@ export interface Result {
   content: Block[]
 }
 
-export interface Tool {
+export interface Tool<Value = string> {
   name: string
   description: string
   parameters: Fields
-  output: { schema: Fields; render(args: Fields, value: string): Block[] }
+  output: { schema: Fields; render(args: Fields, value: Value): Block[] }
   isConcurrencySafe(): boolean
-  execute(args: Fields | null, call: Call): Promise<string>
+  execute(args: Fields | null, call: Call): Promise<Value>
 }
 
 export interface Section {
@@ -96,6 +103,11 @@ export interface CommandResult {
   text: string
 }
 
+interface Subagents {
+  startActivation(spec: Fields): Promise<Activation>
+  sendMessage(from: Agent, to: string, text: Block[], how: { signal: AbortSignal }): Promise<string>
+}
+
 type Next<T> = () => Promise<T>
 type Around<Arguments extends unknown[], T> = (...args: [...Arguments, Next<T>]) => Promise<T>
 
@@ -119,18 +131,25 @@ type Renderer = (schemas: { name: string }[], format: unknown) => string
 /** Services that a profile may lack, or that the plugin need not wait for. */
 interface Optional {
   agents: { get(id: string): Agent | undefined }
+  attachments: {
+    saveImage(image: { data: Buffer; mediaType: string; name: string }): Promise<unknown>
+  }
   dshHomePath(): string
   launchEnvironment: { get(name: string): { value: string; source: string } | undefined }
   loader: { import(name: string): Promise<Record<'renderToolsSdk' | 'renderToolsSdkPy', Renderer>> }
   ptcRuntime: { language: string; programFormat: unknown }
+  rooms: Rooms
   spillStore: { root?: string }
-  subagents: { startActivation(spec: Fields): Promise<Activation> }
+  subagents: Subagents
 }
 
 export interface Context {
   on<E extends keyof Events>(event: E, listener: Events[E], options?: { prepend: true }): Dispose
   get<S extends keyof Optional>(service: S): Optional[S] | undefined
-  inject(services: string[], apply: (ctx: Context) => void): void
+  inject<S extends string>(
+    services: S[],
+    apply: (ctx: Context & Pick<Optional, S & keyof Optional>) => void,
+  ): void
   provide(service: string, value: unknown): void
   effect(start: () => Dispose): void
   logger: { warn(message: unknown): void }
@@ -139,7 +158,12 @@ export interface Context {
       name: string
       description: string
       input: { hint: string }
-      handler(input: { agent: Agent; rawInput: string }): CommandResult
+      recordInput?: boolean
+      handler(input: {
+        agent: Agent
+        rawInput: string
+        signal: AbortSignal
+      }): CommandResult | Promise<CommandResult>
     }): Dispose
   }
   sessionProjections: {
@@ -147,7 +171,7 @@ export interface Context {
       key: string
       stateVersion: number
       stateSchema: { parse(value: State): State }
-      init(): State
+      init(header: unknown, inheritedEvents: number): State
       apply(state: State, event: SessionEvent): State
     }): Dispose
     stateOf(session: Session, key: string): unknown
@@ -160,7 +184,7 @@ export interface Context {
     }
   }
   tools: {
-    register(tool: Tool): Dispose
+    register<Value>(tool: Tool<Value>): Dispose
     guard(guard: (call: Call) => string | undefined): Dispose
     restrict(filter: { deny: string[] }): Dispose
     presentAs(mode: 'native'): Dispose

@@ -21,8 +21,9 @@ export function addPrompts(ctx, policy) {
     if (!(subject instanceof MainAgent)) dropUngrantedSkills(subject)
     if (!(subject instanceof EntryAgent)) return
     const { systemPrompt } = subject.agent.ctx
-    systemPrompt.section({ ...HOST_PERSONA, text: '' })
-    systemPrompt.section({ ...slot, order: HOST_PERSONA.order })
+    const follows = subject.plan.entries[subject.id]?.role?.promptMode === 'append'
+    if (!follows) systemPrompt.section({ ...HOST_PERSONA, text: '' })
+    systemPrompt.section({ ...slot, order: HOST_PERSONA.order + 1 })
   })
 
   // A preset whose persona is "complete" drops all other sections, but keeps required context.
