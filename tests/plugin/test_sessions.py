@@ -40,10 +40,7 @@ def test_the_switch_keeps_the_selection(dsh):
     assert [(session.command(step)["text"], agents(session)) for step in steps] == snapshot(
         [
             (
-                """\
-obagent is on. Active: agents_control, agents_list, general.
-[x] agent_authoring - unavailable: this host has none of its tools\
-""",
+                "obagent is on. Active: agent_authoring, agents_control, agents_list, general.",
                 ["general_session"],
             ),
             ("obagent is on. Active: fixer, scout.", ["fixer", "scout"]),
@@ -63,7 +60,7 @@ def test_status(dsh):
 
     assert "\n".join(lines) == snapshot("""\
 obagent is on. Active: agents_control, general, scout.
-[ ] agent_authoring - unavailable: this host has none of its tools
+[ ] agent_authoring - Lets the model make its own agents, within the policy's ceiling.
 [+] agents_control - Sends a message to a running child, or stops it.
 [ ] agents_list - Lists the selected agents and the children that were started.
 [ ] code_review - A read-only second opinion on a finished change.

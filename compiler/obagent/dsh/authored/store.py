@@ -93,7 +93,7 @@ class Store:
 
     def installed_plan(self) -> Plan | None:
         installed = self._state.read_index()
-        return installed and self._state.read_plan(installed.governing(self.workspace))
+        return self._state.read_plan(installed.governing(self.workspace)) if installed else None
 
     def events(self) -> list[Event]:
         """Return every record, oldest first."""

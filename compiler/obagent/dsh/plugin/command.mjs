@@ -1,5 +1,6 @@
 // `/ob on | off | select | status`. It only judges and reports: selection.mjs reads the outcome
 // from the session's log.
+import { basename } from 'node:path'
 import { Refusal } from './refusal.mjs'
 import { checkChoice, parseChoice } from './selection.mjs'
 import { EntryAgent, MainAgent } from './subjects.mjs'
@@ -46,7 +47,11 @@ function run(subject, input) {
     return [`This session runs as ${who}.`, ...aboutPlan(subject)].join('\n')
   }
   if (!change) return status(subject)
-  checkChoice(subject.plan, change)
+  const { authored, setting } = subject
+  const stored = change.names?.filter((name) => authored.stores(name)) ?? []
+  checkChoice(setting.plan, { names: change.names?.filter((name) => !stored.includes(name)) })
+  if (change.names) authored.select(stored)
+  else authored.refresh()
   const view = subject.viewUnder({ ...subject.choice(), ...change })
   const problems = view.selected.filter((id) => view.unavailable(id)).map((id) => line(view, id))
   return [summary(view), ...problems].join('\n')
@@ -54,14 +59,34 @@ function run(subject, input) {
 
 /** @param {MainAgent} subject */
 function status(subject) {
-  const { view, plan } = subject
+  const modelMade = modelMadeLines(subject)
+  const { view, setting } = subject
+  const { plan } = setting
   const presets = Object.entries(plan.session.presets)
   return [
     summary(view),
     ...Object.keys(plan.entries).map((id) => line(view, id)),
+    ...modelMade,
     ...presets.map(([name, ids]) => `Preset ${name}: ${ids.join(', ') || 'nothing'}`),
     ...aboutPlan(subject),
   ].join('\n')
+}
+
+/** @param {MainAgent} subject */
+function modelMadeLines(subject) {
+  try {
+    return subject.authored.list().map(({ id, token, selected, held, stale, problem, entry }) => {
+      const why = problem ?? (held && subject.view.unavailable(id))
+      const note = why ? `unavailable: ${why}` : entry?.description
+      const origin = stale
+        ? 'made by a model; changed since it was selected here'
+        : 'made by a model'
+      return `[${selected ? 'x' : ' '}] ${token} (${origin})${note ? ` - ${note}` : ''}`
+    })
+  } catch (error) {
+    if (error instanceof Refusal) return [error.message]
+    throw error
+  }
 }
 
 /**
@@ -87,7 +112,9 @@ function line(view, id) {
 
 /** @param {Subject} subject */
 function aboutPlan({ policy, setting: { copy, workspace } }) {
-  const lines = [`Plan ${copy.sha256.slice(0, 12)}${copy.source ? `, from ${copy.source}` : ''}`]
+  // This goes to the browser and into the session's log, so it has no local path.
+  const source = copy.source ? `, from ${basename(copy.source)}` : ''
+  const lines = [`Plan ${copy.sha256.slice(0, 12)}${source}`]
   if (policy.plans.copyFor(workspace).sha256 !== copy.sha256) {
     lines.push('Another plan is installed now. It governs this session once DSH has restarted.')
   }

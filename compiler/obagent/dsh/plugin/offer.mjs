@@ -46,6 +46,7 @@ export function offerTools(ctx, policy) {
     })
   }
   ctx.on('tools/change', updateSoon)
+  policy.onChange(updateSoon)
   ctx.on('session/event', (_, { type }) => void (type === 'command/done' && updateSoon()))
 
   ctx.on(
@@ -79,7 +80,9 @@ class Offer {
     const { subject } = this
     const { visible, restrictableNames } = this.tools.view(subject.agent)
     const hostTools = new Set([
-      ...[...visible.keys()].filter((name) => !this.#added.has(name)),
+      ...[...visible.keys()].filter(
+        (name) => !this.#added.has(name) || restrictableNames.has(name),
+      ),
       ...[...this.#hidden].filter((name) => restrictableNames.has(name)),
       ...(this.#restoreRunCode ? [RUN_CODE] : []),
     ])

@@ -51,6 +51,9 @@ export interface Entry {
   opens: string[]
   alsoSelects?: string[]
   child?: Child
+  role?: import('./roles/types.js').Role
+  /** A model made it. No installed plan has such an entry. */
+  authored?: true
   digest: string
 }
 
@@ -66,8 +69,17 @@ export interface Plan {
   prompts: Record<'idle' | 'roster' | 'parallel' | 'followUp' | 'reply', Text>
   deny: Record<string, Gate>
   bindings: Record<string, string[]>
+  powers: Record<string, string[]>
   allowlists: { models: string[]; paths: string[] }
   entries: Record<string, Entry>
   hostChildren: { startedBy: string[]; tools: string[] }
-  authoring: { guide: Text }
+  authoring: {
+    enabled: boolean
+    scope: 'own' | 'all'
+    maxEntries: number
+    capabilities: Record<string, string[]>
+    maxLengths: Record<string, number>
+    guide: Text
+  }
+  hubs: Record<string, import('./roles/types.js').Hub>
 }

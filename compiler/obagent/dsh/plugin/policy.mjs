@@ -1,4 +1,5 @@
 // Puts each agent that DSH creates or resumes under a plan. An agent that it refuses never runs.
+import { settingOfChild } from './authoring/holdings.mjs'
 import { checkResumable, originOf } from './child-id.mjs'
 import { real } from './paths.mjs'
 import { Plans } from './plans.mjs'
@@ -14,6 +15,8 @@ export class Policy {
   #subjects = new WeakMap()
   /** @type {((subject: Subject) => void)[]} */
   #listeners = []
+  /** @type {((subject: Subject) => void)[]} */
+  #changeListeners = []
   /** @type {Map<string, string>} Why a child stopped early, by its id, until its parent is told. */
   stopReasons = new Map()
 
@@ -41,6 +44,19 @@ export class Policy {
    */
   onAgent(listener) {
     this.#listeners.push(listener)
+  }
+
+  /**
+   * Run `listener` whenever a session's model-made entries change.
+   * @param {(subject: Subject) => void} listener
+   */
+  onChange(listener) {
+    this.#changeListeners.push(listener)
+  }
+
+  /** @param {Subject} subject */
+  announceChange(subject) {
+    for (const listener of this.#changeListeners) listener(subject)
   }
 
   /** @param {Agent | undefined} agent */
@@ -87,8 +103,9 @@ export class Policy {
     }
     const from = originOf(agent.id)
     if (!from) return new HostChild(this, agent, setting)
-    if (resumed) checkResumable(setting.plan, from)
-    return new EntryAgent(this, agent, setting, from.id, from.mode)
+    const own = settingOfChild(this.home, setting, from)
+    if (resumed) checkResumable(own.plan, from)
+    return new EntryAgent(this, agent, own, from.id, from.mode)
   }
 
   /** @param {string} workspace */

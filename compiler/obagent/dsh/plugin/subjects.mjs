@@ -1,5 +1,6 @@
 // An agent under a plan: the main agent, an entry's agent, or a child that DSH starts itself.
 import { statSync } from 'node:fs'
+import { Holdings, withoutRevision } from './authoring/holdings.mjs'
 import { childOf, expand, lookUp, MAIN, REPLY_TOOL, SessionView } from './view.mjs'
 
 /** @import { Agent } from './dsh.js' */
@@ -26,6 +27,8 @@ class Governed {
   variables = {}
   /** @type {Child | undefined} Its persona, model and limits. */
   child
+  /** @type {Holdings | undefined} The model-made entries of a main agent's session. */
+  authored
 
   /**
    * @param {Policy} policy
@@ -41,7 +44,7 @@ class Governed {
   }
 
   get plan() {
-    return this.setting.plan
+    return this.authored?.plan ?? this.setting.plan
   }
 
   /** Where its relative paths start. Like DSH, it falls back when that folder is gone. */
@@ -78,12 +81,24 @@ class Governed {
     const { plan, hostTools } = this
     if (plan.session.locked) return new SessionView(plan, null, null, hostTools)
     const { enabled = null, names } = { ...this.policy.launch.choice, ...choice }
-    const ids = names && expand(plan, names).filter((id) => lookUp(plan.entries, id))
-    return new SessionView(plan, ids ?? null, enabled, hostTools)
+    if (!names) return new SessionView(plan, null, enabled, hostTools)
+    // A name never selects what a model made: the session's holdings do. Once that entry is
+    // adopted, `id@revision` means the plan's.
+    const named = expand(plan, names.map(withoutRevision))
+    const planned = named.filter((id) => lookUp(this.setting.plan.entries, id))
+    return new SessionView(
+      plan,
+      [...planned, ...(this.authored?.selected ?? [])],
+      enabled,
+      hostTools,
+    )
   }
 }
 
 export class MainAgent extends Governed {
+  /** @type {Holdings} */
+  authored = new Holdings(this)
+
   choice() {
     return this.policy.choiceOf(this.agent.session)
   }

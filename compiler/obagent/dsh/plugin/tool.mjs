@@ -2,7 +2,11 @@
 import { Refusal } from './refusal.mjs'
 
 /** @import { Call, Fields, Tool } from './dsh.js' */
-/** @typedef {{type: 'string' | 'boolean' | 'integer', description: string, enum?: string[]}} Field */
+/**
+ * @typedef {{type: 'string' | 'boolean' | 'integer', enum?: string[]}} Scalar
+ * @typedef {Scalar | {type: 'array', items: Scalar}} Shape
+ * @typedef {Shape & {description: string}} Field
+ */
 
 /**
  * A tool that answers with text. DSH doesn't check arguments against the schema, so this does.
@@ -36,14 +40,33 @@ export function textTool({ name, description, fields, required }, run) {
 function checkArguments(tool, fields, required, args) {
   for (const key of new Set([...required, ...Object.keys(args)])) {
     if (!Object.hasOwn(fields, key)) {
-      throw new Refusal(`\`${tool}\` takes ${Object.keys(fields).join(', ')}, but no \`${key}\``)
+      const taken = Object.keys(fields).join(', ')
+      throw new Refusal(`\`${tool}\` takes ${taken && `${taken}, but `}no \`${key}\``)
     }
-    const { type, enum: choices } = fields[key]
-    const value = args[key]
-    const fits = type === 'integer' ? Number.isInteger(value) : typeof value === type
-    if (!fits || choices?.includes(String(value)) === false) {
-      const wanted = choices ? `one of ${choices.join(', ')}` : `of type ${type}`
-      throw new Refusal(`\`${tool}\` needs \`${key}\` to be ${wanted}`)
+    if (!fits(args[key], fields[key])) {
+      throw new Refusal(`\`${tool}\` needs \`${key}\` to be ${inWords(fields[key])}`)
     }
   }
+}
+
+/**
+ * @param {unknown} value
+ * @param {Shape} shape
+ * @returns {boolean}
+ */
+function fits(value, shape) {
+  if (shape.type === 'array') {
+    return Array.isArray(value) && value.every((item) => fits(item, shape.items))
+  }
+  const typed = shape.type === 'integer' ? Number.isInteger(value) : typeof value === shape.type
+  return typed && shape.enum?.includes(String(value)) !== false
+}
+
+/**
+ * @param {Shape} shape
+ * @returns {string}
+ */
+function inWords(shape) {
+  if (shape.type === 'array') return `a list whose items are each ${inWords(shape.items)}`
+  return shape.enum ? `one of ${shape.enum.join(', ')}` : `of type ${shape.type}`
 }
