@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ from obagent.diagnostics.wording import visible
 from obagent.source.node import Tagged
 
 _SHORT_LIST = 72  # Characters.
+_TEXT_TAG = Tag(suffix="str")
 # What some version of YAML reads as other than text. DSH and editors read these files too.
 _RETYPED = re.compile(r"(?i)|~|null|true|false|yes|no|on|off|y|n|<<|=|[-+.\d]\S*|\d{4}-\d.*")
 
@@ -82,6 +84,12 @@ class Style(Struct, frozen=True):
 
 
 class _Emitter(Emitter):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # Both are slow, and most of what they are asked comes again and again.
+        self.analyze_scalar = cache(self.analyze_scalar)  # type: ignore[method-assign]
+        self.prepare_tag = cache(self.prepare_tag)  # type: ignore[method-assign]
+
     def write_double_quoted(self, text: Any, split: Any = True) -> None:
         """Escape what is invisible, and leave the letters of every script as they are."""
         quoted = json.dumps(text, ensure_ascii=False)
@@ -116,4 +124,4 @@ def _map(flow: bool) -> Any:
 
 
 def _scalar(text: str, style: str | None) -> Any:
-    return events.ScalarEvent(None, Tag(suffix="str"), (True, True, True), text, style=style)
+    return events.ScalarEvent(None, _TEXT_TAG, (True, True, True), text, style=style)
