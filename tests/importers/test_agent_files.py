@@ -45,6 +45,8 @@ entries:
       maxTurns: 7
     capabilities: [filesystem.read, filesystem.write, mcp.github.get_issue]
     denyTools: [glob, grep, write]
+  general:
+    denyTools: [mcp__github__get_issue]
 """)
     assert done.result.stderr == snapshot("""\
 warning[not-imported]: a child in DSH has nothing like `Task`
@@ -57,6 +59,13 @@ warning[not-imported]: `sonnet` is no model of DSH, so the agent runs on its par
 5 | model: sonnet
   | ^^^^^
 help: to choose one, set `model: provider/model` on the entry
+
+warning[shared-tool]: children that DSH starts itself now get `mcp__github__get_issue` too
+ --> agents/api-designer.md:4:1
+4 | tools: Read, Edit, Task, mcp__github__get_issue
+  | ^^^^^
+note: `denyTools` is added to `general`, whose tools stay as they were
+help: they get every bound tool; to have none of them, disable `workflow`, `ralph` and `subagent_native`
 """)
     assert done.result.stdout == "Wrote policy.yml: 1 new entry, 2 things not imported\n"
     child = done.plan.entries["api_designer"].child
@@ -94,6 +103,9 @@ help: to choose one, set `model: provider/model` on the entry
         ("tools: {write: false}", set(), "not a list"),
         ("tools: !!js all()", set(), "not a list"),
         ("disallowedTools: Write, Edit", FULL - {"write", "edit"}, None),
+        ("disallowedTools: `Write`", FULL - {"write"}, None),
+        ("disallowedTools: Wrte", FULL - {"write"}, "a denial of `write`"),
+        ("tools: Bash(*), BashOutput, KillShell", BASH, None),
         ("disallowedTools: Bash(git push *)", FULL - SHELLS - {"git_read"}, None),
         ("disallowedTools: Write,\nEdit", set(), "not a list"),
         ("disallowedTools: '*'", set(), None),
@@ -136,13 +148,15 @@ def test_an_mcp_tool_reaches_only_the_agents_that_had_it(imported):
     done = imported("agents/later.md agents/server.md agents/wild.md")
     mcp = {id: {t for t in done.tools(id) if "mcp" in t} for id in done.policy["entries"]}
     assert mcp == {
+        "general": set(),
         "one": {"mcp__git__log"},
-        "two": {"mcp__jira__post"},
+        "two": set(),
         "six": {"mcp__git__log"},
         "later": {"mcp__git__push", "mcp__jira__post"},
         "server": {"mcp__git__log", "mcp__git__push"},
         "wild": set(),
     }
+    assert "differs" not in obagent("import agents/two.md").stderr
 
 
 @pytest.mark.parametrize(
@@ -152,6 +166,7 @@ def test_an_mcp_tool_reaches_only_the_agents_that_had_it(imported):
         'Examples:\n<example>\nContext: a bug\nuser: "Fix it"\nassistant: "On it"\n\nuser: more\n</example>',
         "It helps.\nContext: a bug\nuser: Fix it",
         "Three steps:\n  - first: look\n  - then: {{act}}\nnote: take care",
+        "Fixes issue #12, in C# too",
         "[Beta] *Very* good: `x`",
         '"Smart" search: for everything',
     ],
@@ -239,6 +254,22 @@ def test_what_is_no_agent_is_skipped_with_a_word(imported):
     )
 
 
+def test_a_page_with_front_matter_is_no_agent_unless_it_is_named(imported):
+    text = "---\ndescription: Says hello.\n---\nHello.\n"
+    write("blog/post.md", text), write("agents/greeter.md", text)
+    done = imported(".")
+    assert [*done.policy["entries"]] == ["greeter"]
+    assert done.losses == ["blog/post.md:1: this file is skipped: it has no `name`"]
+    assert [*imported("blog/post.md blog").policy["entries"]] == ["greeter", "post"]
+
+
+def test_a_model_that_many_files_name_is_reported_once(imported):
+    for name in ("one", "two", "six"):
+        agent("model: sonnet", name)
+    done = imported("agents")
+    assert len(done.losses) == 1 and "2 other files with `sonnet`" in done.result.stderr
+
+
 def test_nothing_is_written_for_nothing():
     result = obagent(["import", write("notes.md", "# Notes\n")])
     assert result.exit_code == 0
@@ -252,7 +283,8 @@ def test_real_collections_import_whole(imported, data):
     names |= {name: {name.lower()} for name in ("Glob", "Grep", "Edit", "Write")}
     sources = sorted((data / "agent-files").rglob("*.md"))
     done = imported(["import", data / "agent-files"])
-    entries = done.policy["entries"]
+    entries = [id for id in done.policy["entries"] if id != "general"]
+    assert done.result.stderr.count("warning[") < 15
     everything = FULL.union(done.policy["host"]["tools"])
     assert len(entries) == len(sources) > 300
     for source, id in zip(sources, entries, strict=True):

@@ -5,7 +5,7 @@ from inline_snapshot import snapshot
 
 from obagent.diagnostics import BrokenEnvironment
 from obagent.importers import target
-from support import obagent, policy, write
+from support import compiled, obagent, policy, write
 
 
 def agent(name="scout", tools="Read, Bash", when="Finds things.", body="Look.", more=""):
@@ -49,16 +49,58 @@ def test_an_import_adds_lines_and_changes_none(imported):
     assert done.plan.entries["scout_2"].child.persona.render() == "Look.\n"
 
 
-@pytest.mark.parametrize("change", [{"body": "Look more."}, {"when": "Seeks."}, {"tools": "Edit"}])
-def test_an_agent_that_changed_since_its_import_is_left_alone(imported, change):
+@pytest.mark.parametrize(
+    ("change", "keys"),
+    [
+        ({"body": "Look more."}, "`persona`"),
+        ({"when": "Seeks."}, "`when`"),
+        ({"when": "Seeks.", "body": "Look more."}, "`when` and `persona`"),
+        ({"tools": "Read, Bash, Edit, mcp__git__push"}, "`capabilities` and `denyTools`"),
+    ],
+)
+def test_a_file_that_changed_since_its_import_overwrites_nothing(
+    imported, snapshot_of_files, change, keys
+):
     first = imported(agent())
-    again = imported(agent(**change))
-    assert again.plan == first.plan
-    assert again.losses == [
-        "agents/scout.md:2: this differs from the entry `scout`, which is kept as it is"
-    ]
-    other = imported(agent(when="Another.", body="Another."))
-    assert [*other.policy["entries"]] == ["scout", "scout_2"]
+    agent(**change)
+    before = snapshot_of_files()
+    again = imported("agents")
+    assert snapshot_of_files() == before
+    assert again.losses[0] == (
+        f"agents/scout.md:2: the entry `scout` is kept as it is, though this differs in {keys}"
+    )
+    assert "remove the entry and `prompts/scout.md`" in again.result.stderr
+    policy(), Path("prompts/scout.md").unlink()
+    assert imported("agents").plan.entries["scout"] != first.plan.entries["scout"]
+
+
+@pytest.mark.parametrize("change", [{"body": "Look more."}, {"when": "Seeks."}])
+def test_another_file_with_the_same_name_is_another_agent(imported, change):
+    Path(agent()).rename("first.md")
+    imported("first.md")
+    done = imported(agent(**change))
+    assert ([*done.policy["entries"]], done.losses) == (["scout", "scout_2"], [])
+    assert "Numbered, as the name was taken: `scout_2`" in done.result.stdout
+    Path("first.md").rename("moved.md")
+    assert imported("moved.md").policy == done.policy
+
+
+def test_without_its_record_an_import_goes_by_the_texts(imported):
+    imported(agent())
+    record = write(".obagent/imported.policy.yml.json", "<<<<<<<")
+    assert "error[unknown-format]" in obagent("import agents").stderr
+    record.unlink()
+    assert [*imported(agent(body="Look more.")).policy["entries"]] == ["scout"]
+
+
+def test_binding_a_tool_gives_it_to_no_entry_that_was_there(imported):
+    entry = "{when: Ask., persona: Think., permission: full, denyTools: [bash]}"
+    policy(f"entries: {{sage: {entry}}}", "org.yml")
+    before = compiled(f"extends: [org.yml]\nentries: {{mine: {entry}}}")
+    done = imported(agent(tools="mcp__git__push"))
+    assert done.tools("scout") == {"mcp__git__push"}
+    assert {id: done.plan.entries[id] for id in before.entries} == before.entries
+    assert "DSH starts itself now get `mcp__git__push`" in done.result.stderr
 
 
 @pytest.mark.parametrize("inherited", [False, True])

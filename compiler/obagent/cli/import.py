@@ -4,7 +4,7 @@ import click
 
 from obagent.cli.arguments import DEFAULT_POLICY, FILE
 from obagent.cli.output import report
-from obagent.diagnostics.wording import counted, visible
+from obagent.diagnostics.wording import counted, listed, visible
 
 
 @click.command("import")
@@ -37,7 +37,9 @@ def command(paths: tuple[Path, ...], dsh_home: Path | None, policy: Path) -> Non
     if policy.exists() and any(policy.samefile(path) for path in paths):
         raise click.UsageError("the policy can't be one of the files to import")
     outcome = import_into(policy, paths, dsh_home)
-    report(outcome.losses)
+    report([*outcome.losses, *outcome.shared])
+    if outcome.numbered:
+        click.echo(f"Numbered, as the name was taken: {listed(outcome.numbered, most=5)}")
     name = visible(str(policy))
     facts = [counted(outcome.added, "new entry", "new entries")]
     facts += [f"{outcome.present:,} there already"] * bool(outcome.present)

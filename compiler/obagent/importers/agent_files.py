@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from obagent.diagnostics import Position, Refusal
+from obagent.diagnostics import Position, Refusal, Related
+from obagent.diagnostics.wording import counted
 from obagent.importers.agent_tools import is_about_tools, read_request
 from obagent.importers.draft import Agent, Draft, literal
 from obagent.importers.front_matter import DESCRIPTION, Document, Field, read_document
@@ -45,7 +46,8 @@ def markdown_files(folder: Path, draft: Draft) -> Iterator[Path]:
         yield from (here / name for name in names if name.lower().endswith(_SUFFIXES))
 
 
-def read_agent_file(path: Path, draft: Draft) -> None:
+def read_agent_file(path: Path, draft: Draft, *, named: bool = True) -> None:
+    """`named` is false for a file that was found in a folder, and may be any page."""
     top = Position(display_name(path))
     try:
         source = read_source(path)
@@ -60,8 +62,16 @@ def read_agent_file(path: Path, draft: Draft) -> None:
     elif document is None:
         help = "an agent file has `---` on its first line, then its fields, then `---` again"
         draft.lose(top, "this file is skipped: it has no front matter", help)
+    elif not named and not _says_it_is_an_agent(document, path):
+        help = "if it is an agent, give it a `name`, or name the file as a PATH"
+        draft.lose(top, "this file is skipped: it has no `name`", help)
     else:
         _read_agent(document, path.stem, top, draft)
+
+
+def _says_it_is_an_agent(document: Document, path: Path) -> bool:
+    has_name = any(field.key == "name" for field in document.fields)
+    return has_name or "agent" in f"{path.absolute().parent.name}/{path.name}".lower()
 
 
 def _is_key(word: str) -> bool:
@@ -102,8 +112,15 @@ def _read_model(field: Field, agent: Agent, draft: Draft) -> None:
     if re.fullmatch(r"[\w.-]+/\S+", model) and not re.search("anthropic|claude", model):
         agent.keys["model"] = model
     elif model != "inherit" and field.value is not None:
-        message = f"`{model[:60]}` is no model of DSH, so the agent runs on its parent's"
-        draft.lose(field.at, message, "to choose one, set `model: provider/model` on the entry")
+        draft.foreign_models.setdefault(str(field.value).strip()[:60], []).append(field.at)
+
+
+def note_foreign_models(draft: Draft) -> None:
+    for model, (first, *others) in draft.foreign_models.items():
+        message = f"`{model}` is no model of DSH, so the agent runs on its parent's"
+        help = "to choose one, set `model: provider/model` on the entry"
+        more = [Related(f"the same holds for {counted(len(others), 'other file')} with `{model}`")]
+        draft.lose(first, message, help, *(more if others else ()))
 
 
 def _text(field: Field | None) -> str:

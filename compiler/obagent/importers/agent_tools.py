@@ -23,6 +23,8 @@ _GIVES = {
     "multiedit": ("edit",),
     "bash": ("bash", *_JOBS),
     "powershell": ("pwsh", *_JOBS),
+    "bashoutput": ("job_output",),
+    "killshell": ("job_kill",),
     "webfetch": ("web_fetch",),
     "websearch": ("web_search",),
     "todowrite": ("todo_write",),
@@ -33,7 +35,7 @@ _EVERYTHING = "*"
 _LONGEST_TOOL = 64
 
 # A name, with its arguments if it has any. Commas and blanks part the names.
-_NAME = re.compile(r"""[^\s,，、;()\[\]"'“”‘’]+(?:[^\S\n]*+\([^)]*\)?)?""")
+_NAME = re.compile(r"""[^\s,，、;()\[\]`"'“”‘’]+(?:[^\S\n]*+\([^)]*\)?)?""")
 _DENYING = re.compile("dis|den[yi]|block|exclu|forbid|ban|^no")
 # Keys that can hold an agent back in a way that no list of tools can, with the values that don't.
 _RESTRAINTS: dict[str, tuple[str, ...]] = {
@@ -79,7 +81,7 @@ def read_request(fields: Sequence[Field], at: Position, draft: Draft) -> Request
                 draft.lose(at, message, "write it like `Read, Grep`")
                 limit = frozenset[str]()
             elif denies:
-                denied.update(*map(_withheld, names))
+                denied.update(*(_withheld(_as_meant(name, at, draft)) for name in names))
             elif _EVERYTHING not in names:
                 limit = _granted(names, at, draft)
         elif word == "hooks" and field.value:
@@ -92,9 +94,6 @@ def read_request(fields: Sequence[Field], at: Position, draft: Draft) -> Request
             allowed = limit if allowed is None else allowed & limit
     if _EVERYTHING in denied:
         return Request(at, frozenset())
-    for tool in sorted({*(allowed or ()), *denied}):
-        if tool.startswith("mcp__") and not tool.endswith("*"):
-            draft.host_tools.setdefault(tool, at)
     return Request(at, allowed, frozenset(denied))
 
 
@@ -103,7 +102,7 @@ def _names(field: Field) -> list[str] | None:
     if not field.tidy or not all(isinstance(item, str) for item in items):
         return None
     text = re.sub(r"(?m)(?:^|[^\S\n])#.*", "", "\n".join(items))
-    return [name for name in _NAME.findall(text) if name != "-"]
+    return [name.removesuffix("(*)") for name in _NAME.findall(text) if name != "-"]
 
 
 def _granted(names: Sequence[str], at: Position, draft: Draft) -> frozenset[str]:
@@ -118,6 +117,16 @@ def _granted(names: Sequence[str], at: Position, draft: Draft) -> frozenset[str]
     if unknown := [name for name, given in tools.items() if not given and "(" not in name]:
         draft.lose(at, f"a child in DSH has nothing like {listed(unknown, 'or')}")
     return frozenset().union(*tools.values())
+
+
+def _as_meant(name: str, at: Position, draft: Draft) -> str:
+    """A typo in a denial would grant the tool."""
+    if name.lower() not in _GIVES and not name.endswith("*"):
+        for known in _GIVES:
+            if OSA.distance(name.lower(), known) == 1:
+                draft.lose(at, f"`{name}` is no tool; it is read as a denial of `{known}`")
+                return known
+    return name
 
 
 def _withheld(name: str) -> Iterator[str]:

@@ -54,6 +54,7 @@ class Draft(Struct):
     settings: list[Setting] = []
     presets: list[Preset] = []
     host_tools: dict[str, Position] = {}  # Tools that the sources take the host to have.
+    foreign_models: dict[str, list[Position]] = {}  # Most files have one: each is reported once.
     losses: list[Diagnostic] = []
 
     def set(self, path: str, value: Any, at: Position) -> None:

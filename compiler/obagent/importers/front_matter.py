@@ -15,6 +15,7 @@ DESCRIPTION = "description"
 
 _MARKER = re.compile(r"^---[^\S\n]*(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""["']?([^\W\d][\w -]{0,40}?)["']?[^\S\n]{0,8}[:：]""")
+_NO_COMMENT = re.compile(r"[ \t]+#\S.*")
 # Examples in a description often make valid YAML, with these for keys.
 _PROSE_KEYS = frozenset({"user", "assistant", "context", "example", "examples", "commentary"})
 
@@ -41,7 +42,10 @@ def read_document(source: Source, is_key: Callable[[str], bool]) -> Document | N
     header = Source(source.name, "\n" + source.text[opening.end() : closing.start()])
     root = _parsed(header)
     if root and root.fields and all(_is_plain_key(key) for key in root.fields):
-        fields = [Field(key, _value(node), node.key_at) for key, node in root.fields.items()]
+        fields = [
+            Field(key, _prose(node) if key == DESCRIPTION else _value(node), node.key_at)
+            for key, node in root.fields.items()
+        ]
     else:
         fields = _fields_by_line(header, is_key)
     return Document(fields, source.text[closing.end() :])
@@ -62,6 +66,14 @@ def _parsed(source: Source) -> Node | None:
 
 def _value(node: Node) -> Any:
     return node.text if isinstance(node.data, bool | int | float) else node.data
+
+
+def _prose(node: Node) -> Any:
+    """In `Fix issue #12 now`, YAML sees a comment where the writer meant none."""
+    text, value = node.source.text, _value(node)
+    plain = isinstance(value, str) and text[node.start] not in "\"'|>"
+    rest = _NO_COMMENT.match(text, node.end)
+    return value + rest[0] if plain and rest else value
 
 
 class _Lines(Struct):

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from obagent.importers.draft import Agent
+from obagent.importers.provenance import Provenance
 from obagent.passes.kinds import delegation_tools
 from obagent.plan.names import MAIN, delegation_tool
 from obagent.policy.builtin import built_in
 from obagent.policy.model import Entry, Policy, Prompt
 
 _LONGEST = 47
+_BOTH, _PERSONA, _WHEN = slice(2), slice(1), slice(1, 2)  # Of the marks.
 
 
 def natural_id(agent: Agent) -> str:
@@ -32,24 +34,34 @@ def numbered(name: str) -> Iterator[str]:
     yield from (f"{name[: _LONGEST - len(str(n)) - 1]}_{n}" for n in count(2))
 
 
-def imported_before(agents: Sequence[Agent], policy: Policy) -> dict[Agent, str]:
-    """An entry is an agent's if its id fits, and its persona or its `when` is still the same."""
-    found: dict[Agent, str] = {}
+def imported_before(
+    agents: Sequence[Agent], policy: Policy, provenance: Provenance
+) -> dict[Agent, str]:
+    """An entry is an agent's if it came from its file, or has its name and its texts.
+
+    Where it is not known what file an entry came from, one of the two texts is enough.
+    """
     entries = {
         id: entry
         for id, entry in policy.entries.items()
         if id not in built_in("defaults").data["entries"]
     }
-    for part in (slice(2), slice(1), slice(1, 2)):
-        taken = {*found.values()}
+    recorded = {origin: id for id, origin in provenance.origins.items() if id in entries}
+    found = {
+        agent: recorded[origin]
+        for agent in (agents if recorded else ())
+        if (origin := provenance.origin(agent)) in recorded
+    }
+    for part in (_BOTH, _PERSONA, _WHEN):
+        taken = {*found.values(), *(() if part is _BOTH else recorded.values())}
         ids = defaultdict(list)
         for id, entry in reversed(entries.items()):
             if id not in taken:
                 ids[_family(id), _marks_of_entry(entry)[part]].append(id)
-        for agent in agents:
+        for agent in [agent for agent in agents if agent not in found]:
             marks = _marks(agent)[part]
             candidates = ids[_family(natural_id(agent)), marks]
-            if agent not in found and any(marks) and candidates:
+            if any(marks) and candidates:
                 found[agent] = candidates.pop()
     return found
 

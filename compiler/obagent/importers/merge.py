@@ -8,13 +8,15 @@ from typing import Any
 from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Position, Related, in_reading_order
+from obagent.diagnostics.wording import listed
 from obagent.importers.draft import Agent, Draft, InstalledRole, Setting, tool_names
-from obagent.importers.ids import imported_before, new_ids, numbered
-from obagent.importers.powers import bindings, power_keys
+from obagent.importers.ids import imported_before, natural_id, new_ids, numbered
+from obagent.importers.powers import bindings, mcp_tools, power_keys
 from obagent.importers.sources import read_sources
 from obagent.importers.target import KeyPath, Target
 from obagent.importers.vendoring import vendored
 from obagent.passes.grants import Grants
+from obagent.plan.names import covered
 from obagent.policy.builtin import built_in
 from obagent.policy.layers import POWER_KEYS
 
@@ -24,10 +26,12 @@ _ORDER = ("name", "description", "role", "digest", "when", "persona", "opens", "
 
 
 class Outcome(Struct, frozen=True):
-    added: int  # Entries.
-    present: int  # Entries that the policy had already.
-    changed: bool
     losses: Sequence[Diagnostic]
+    changed: bool = False
+    added: int = 0  # Entries.
+    present: int = 0  # Entries that the policy had already.
+    numbered: Sequence[str] = ()  # The new ids that got a number, as the name was taken.
+    shared: Sequence[Diagnostic] = ()  # Who else gets the tools that were bound.
 
 
 def import_into(policy: Path, paths: Sequence[Path], home: Path | None) -> Outcome:
@@ -36,18 +40,26 @@ def import_into(policy: Path, paths: Sequence[Path], home: Path | None) -> Outco
     known_tools = _grants(target).toolbox.powers.keys()
     draft = read_sources(paths, home, known_tools, target.compiled.inputs)
     if not (draft.agents or draft.settings or home):
-        return Outcome(0, 0, False, in_reading_order(draft.losses))
+        return Outcome(in_reading_order(draft.losses))
     merger = _Merger(target, draft)
     # What an entry may have depends on the settings, so they go in first.
     merger.add_settings()
     merger.settle(write=False)
-    present = merger.add_entries()
+    merger.add_entries()
+    shared = merger.withhold_new_tools()
     if draft.presets:
         merger.settle(write=False)
         merger.add_presets()
     changed = merger.settle(write=True)
-    added = sum(path[0] == "entries" and len(path) == 2 for path in merger.changes)
-    return Outcome(added, present, changed, in_reading_order(draft.losses))
+    added = {agent: id for agent, id in merger.ids.items() if ("entries", id) in merger.changes}
+    return Outcome(
+        losses=in_reading_order(draft.losses),
+        changed=changed,
+        added=len(added),
+        present=len(merger.present),
+        numbered=[id for agent, id in added.items() if id != natural_id(agent)],
+        shared=shared,
+    )
 
 
 def _grants(target: Target) -> Grants:
@@ -66,25 +78,28 @@ class _Merger:
         self.changes: dict[KeyPath, Any] = {}
         self.origins: dict[KeyPath, Position] = {}
         self.roles: dict[KeyPath, InstalledRole] = {}
-        self.ids: dict[Agent, str] = {}
+        grants = _grants(target)
+        own = [agent for agent in draft.agents if not agent.overrides]
+        self.present = imported_before(own, grants.policy, target.provenance)
+        self.ids = dict(self.present)
+        self.full_before = grants.full
 
     def add_settings(self) -> None:
         grants, draft = _grants(self.target), self.draft
-        if tools := tool_names(sorted(draft.host_tools.keys() - grants.toolbox.powers.keys())):
-            listed = self.target.root.find("host", "tools")
-            tools = [*(listed.data if listed else ()), *tools]
-            self.change(("host", "tools"), tools, draft.host_tools[tools[-1]])
-        for setting in (*bindings(draft, grants), *draft.settings):
+        coming = [agent for agent in draft.agents if agent not in self.present]
+        named = draft.host_tools | mcp_tools(coming)
+        if tools := tool_names(sorted(named.keys() - grants.toolbox.powers.keys())):
+            stated = self.target.root.find("host", "tools")
+            tools = [*(stated.data if stated else ()), *tools]
+            self.change(("host", "tools"), tools, named[tools[-1]])
+        for setting in (*bindings(coming, grants), *draft.settings):
             if setting.path[0] != "entries":
                 self.add(setting)
 
-    def add_entries(self) -> int:
-        """Return how many of the agents the policy has already."""
-        grants, draft = _grants(self.target), self.draft
-        own = [agent for agent in draft.agents if not agent.overrides]
-        present = imported_before(own, grants.policy)
-        fresh = [agent for agent in own if agent not in present]
-        self.ids = present | new_ids(fresh, grants.policy, [*grants.toolbox.powers])
+    def add_entries(self) -> None:
+        grants, draft, present = _grants(self.target), self.draft, self.present
+        fresh = [agent for agent in draft.agents if not agent.overrides and agent not in present]
+        self.ids |= new_ids(fresh, grants.policy, [*grants.toolbox.powers])
         for agent in draft.agents:
             id, keys = self.ids.setdefault(agent, agent.name), dict(agent.keys)
             if agent.request:
@@ -98,7 +113,37 @@ class _Merger:
         for setting in draft.settings:
             if setting.path[0] == "entries":
                 self.add(setting)
-        return len(present)
+
+    def withhold_new_tools(self) -> list[Diagnostic]:
+        """`full` takes in whatever is bound. Keep new tools from the entries that were there."""
+        grants, named = _grants(self.target), mcp_tools(self.draft.agents)
+        if not (new := named.keys() & grants.full - self.full_before):
+            return []
+        at = named[min(new)]
+        had_all = {
+            id
+            for agent, id in self.ids.items()
+            if agent.overrides or (agent.request and agent.request.allowed is None)
+        }
+        held = []
+        for id, entry in grants.policy.entries.items():
+            is_full = entry.permission == "full" and entry.capabilities is None
+            exempt = id in had_all or ("entries", id, "disabled") in self.changes
+            if is_full and not exempt and (more := new - covered(entry.deny_tools, new)):
+                self.change(("entries", id, "denyTools"), [*entry.deny_tools, *sorted(more)], at)
+                held.append(id)
+        note = Related(f"`denyTools` is added to {listed(held)}, whose tools stay as they were")
+        return [
+            Diagnostic(
+                code="shared-tool",
+                severity="warning",
+                message=f"children that DSH starts itself now get {listed(sorted(new))} too",
+                at=at,
+                related=(note,) if held else (),
+                help="they get every bound tool; to have none of them, "
+                "disable `workflow`, `ralph` and `subagent_native`",
+            )
+        ]
 
     def add_presets(self) -> None:
         entries = _grants(self.target).policy.entries
@@ -114,6 +159,8 @@ class _Merger:
                 self.draft.lose(agent.at, message)
                 return
             self.roles["entries", id] = role
+        else:
+            self.target.provenance.origins[id] = self.target.provenance.origin(agent)
         if agent.prompt:
             keys["persona"] = {"file": self.target.add_prompt(id, agent.prompt), "literal": True}
             if agent.name.replace("-", "_") != id:
@@ -129,14 +176,20 @@ class _Merger:
 
     def compare(self, id: str, keys: dict[str, Any], agent: Agent, grants: Grants) -> None:
         entry = grants.policy.tree.nearest("entries", id)
-        text = entry.find("persona", "text")
-        same_prompt = agent.prompt is None or (text and text.data == agent.prompt)
-        stated = {key: entry.data.get(key) for key in keys if key not in _DISPENSABLE}
-        if not same_prompt or any(keys[key] != value for key, value in stated.items()):
+        # A later import may have withheld its new tools from the entry.
+        own = keys.get("denyTools", ())
+        denied = [t for t in entry.data.get("denyTools", ()) if t in own or t[:5] != "mcp__"]
+        stated = entry.data | {"denyTools": denied}
+        differing = [k for k in keys if k not in _DISPENSABLE and keys[k] != stated.get(k)]
+        text, file = entry.find("persona", "text"), entry.find("persona", "file")
+        if agent.prompt and not (text and text.data == agent.prompt):
+            differing.append("persona")
+        if differing:
+            both = f"the entry and `{file.data}`" if file else "the entry"
             self.draft.lose(
                 agent.at,
-                f"this differs from the entry `{id}`, which is kept as it is",
-                "to import it again, remove that entry; to have both, give this another name",
+                f"the entry `{id}` is kept as it is, though this differs in {listed(differing)}",
+                f"to take this in its place, remove {both}, and import again",
                 Related("the entry is here", entry.key_at),
             )
 
@@ -171,12 +224,12 @@ class _Merger:
 
     def settle(self, *, write: bool) -> bool:
         """Compile, leaving out what the policy refuses until nothing is. Say if a file changed."""
-        result = None
-        while result is None or result.plan is None:
+        compiles = False
+        while not compiles:
             roles = [role for path, role in self.roles.items() if path in self.changes]
             with suppress(_Undo), vendored(self.target.path, roles):
                 result = self.target.try_out(self.changes)
-                if result.plan is None:
+                if not (compiles := result.plan is not None):
                     self.leave_out([d for d in result.diagnostics if d.severity == "error"])
                 elif write:
                     return self.target.write()

@@ -1,25 +1,40 @@
 """Says in a policy's words which tools an agent had: never more, and less where rules demand."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from typing import Any
 
+from obagent.diagnostics import Position
 from obagent.diagnostics.wording import listed
-from obagent.importers.draft import Draft, Request, Setting
+from obagent.importers.draft import Agent, Draft, Request, Setting
 from obagent.passes.grants import Grants
 from obagent.passes.toolbox import Toolbox
 from obagent.plan.names import covered
 
 
-def bindings(draft: Draft, grants: Grants) -> Iterator[Setting]:
+def mcp_tools(agents: Iterable[Agent]) -> dict[str, Position]:
+    """The MCP tools that these agents name, to have them or not."""
+    return {
+        tool: request.at
+        for request in filter(None, (agent.request for agent in agents))
+        for tool in (*(request.allowed or ()), *request.denied)
+        if _is_mcp_tool(tool)
+    }
+
+
+def _is_mcp_tool(name: str) -> bool:
+    return name.startswith("mcp__") and not name.endswith("*")
+
+
+def bindings(agents: Iterable[Agent], grants: Grants) -> Iterator[Setting]:
     """Bind each new MCP tool by itself, so that a later import never widens an entry."""
     if grants.policy.allowlists.capabilities is not None:
         return  # A new capability would not be on that list.
     bound = set[str]().union(*grants.toolbox.bindings.values())
-    for agent in draft.agents:
+    for agent in agents:
         if (request := agent.request) and request.allowed:
             for tool in sorted(request.allowed - covered(request.denied, request.allowed) - bound):
-                if tool.startswith("mcp__") and tool in draft.host_tools:
+                if _is_mcp_tool(tool):
                     bound.add(tool)
                     name = re.sub("[^a-z0-9_.-]", "_", tool.lower().replace("__", "."))
                     yield Setting(("capabilities", name), [tool], request.at)
@@ -34,7 +49,7 @@ def power_keys(name: str, request: Request, grants: Grants, draft: Draft) -> dic
             _note_obstacles(
                 name, grants.tools_of(grants.toolbox.bindings) - denied, request, grants, draft
             )
-            return {"permission": "full"} | _denying(request.denied)
+            return {"permission": "full"} | _denying(_shortened(request.denied, known - denied))
         # `full` would take in such a tool as soon as it is bound.
         message = f"`denyTools` can't name {listed(unmatched, 'or')} yet, so `{name}` is not `full`"
         draft.lose(request.at, message, "it gets each capability by name, but no skills or to-dos")

@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from pathlib import Path
 
 from obagent.diagnostics import Position
-from obagent.importers.agent_files import markdown_files, read_agent_file
+from obagent.importers.agent_files import markdown_files, note_foreign_models, read_agent_file
 from obagent.importers.draft import Draft
 from obagent.importers.dsh_files import File, Found, find, home_files, read_file
 from obagent.source.reader import display_name
@@ -23,14 +23,16 @@ def read_sources(
     for path in paths:
         if path.is_dir():
             found = {file.resolve(): file for file in markdown_files(path, draft)}
-            files |= {real: file for real, file in found.items() if real not in own_files}
+            files = {real: file for real, file in found.items() if real not in own_files} | files
             if not found:
                 draft.lose(Position(display_name(path)), "this folder holds no Markdown file")
         elif not _holds_settings(path):
             files[path.resolve()] = path
+    given = {*paths}
     # In one order however they were named, so that duplicates get the same ids.
     for file in sorted(files.values(), key=lambda file: os.path.abspath(file).split(os.sep)):
-        read_agent_file(file, draft)
+        read_agent_file(file, draft, named=file in given)
+    note_foreign_models(draft)
     return draft
 
 

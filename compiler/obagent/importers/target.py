@@ -12,6 +12,7 @@ from typing import Any
 from obagent.build.options import Options
 from obagent.build.pipeline import Compilation, compile_policy
 from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.importers.provenance import Provenance
 from obagent.policy.builtin import current_revision
 from obagent.source.edit import rewrite
 from obagent.source.reader import Overlay, display_name, read_bytes
@@ -37,8 +38,9 @@ class Target:
             self.start = rewrite(self.before, self.name, header)
             self.root = parse_yaml(decode(self.name, self.start))
         self.prompts: dict[Path, bytes] = {}
+        self.provenance = Provenance(self.path)
         self._after = self.start
-        self.compiled = self.try_out({})
+        self.compiled = self._compile()
         if self.compiled.plan is None:
             raise self.refusal(self.compiled.diagnostics, "it does not compile as it is")
 
@@ -53,11 +55,18 @@ class Target:
         return name
 
     def try_out(self, changes: Changes) -> Compilation:
-        wanted = _changed(self.root.data, changes) if changes else self.root.data
-        self._after = rewrite(self.start, self.name, wanted)
-        reader = Overlay(self.prompts | {self.path: self._after})
-        self.compiled = compile_policy(self.path, Options(reader=reader))
+        after = self.start
+        if changes:
+            after = rewrite(self.start, self.name, _changed(self.root.data, changes))
+        if after != self._after:
+            del self.compiled  # Two at once would double the memory.
+            self._after = after
+            self.compiled = self._compile()
         return self.compiled
+
+    def _compile(self) -> Compilation:
+        reader = Overlay(self.prompts | {self.path: self._after})
+        return compile_policy(self.path, Options(reader=reader))
 
     def locator(self, paths: Sequence[KeyPath]) -> Callable[[Position | None], KeyPath | None]:
         """Return a function that says in which of these keys of the last try a position lies."""
@@ -81,10 +90,15 @@ class Target:
         if self._after == self.before:
             return False
         with ExitStack() as undo:
-            new = [path for path in self.prompts.keys() & self.compiled.inputs if not path.exists()]
-            undo.callback(_remove, new)
-            with ThreadPoolExecutor(16) as pool:  # Each write waits for the disk.
-                list(pool.map(lambda path: write_atomically(path, self.prompts[path]), new))
+            used = sorted(self.prompts.keys() & self.compiled.inputs)
+            _create({path: self.prompts[path] for path in used if not path.exists()}, undo)
+            if self.provenance.origins:
+                record = self.provenance.path
+                if record.exists():
+                    undo.callback(write_atomically, record, record.read_bytes())
+                else:
+                    undo.callback(_remove, record)
+                write_atomically(record, self.provenance.encoded())
             write_atomically(self.path, self._after)
             undo.pop_all()
         return True
@@ -99,12 +113,28 @@ class Target:
         return Refusal(*errors, summary)
 
 
-def _remove(files: Sequence[Path]) -> None:
-    """Remove them, and their folder with the last."""
-    for file in files:
-        with suppress(OSError):
-            file.unlink(missing_ok=True)
-            file.parent.rmdir()
+def _create(files: Mapping[Path, bytes], undo: ExitStack) -> None:
+    """Nothing names these yet, so none need be atomic, and the disk can take them all at once."""
+    for folder in {path.parent for path in files}:
+        folder.mkdir(parents=True, exist_ok=True)
+    for path, data in files.items():
+        with path.open("xb") as file:
+            undo.callback(_remove, path)
+            file.write(data)
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(_flush, files))
+
+
+def _flush(path: Path) -> None:
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+def _remove(file: Path) -> None:
+    """Remove it, and its folder if that is then empty."""
+    with suppress(OSError):
+        file.unlink(missing_ok=True)
+        file.parent.rmdir()
 
 
 def _changed(value: dict[str, Any], changes: Changes) -> dict[str, Any]:

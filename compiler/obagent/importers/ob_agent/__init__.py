@@ -127,7 +127,6 @@ def _agents(
             tools = shared if row.own_tools is None else frozenset(row.own_tools)
             allowed = None if permission == "full" else frozenset(tool_names(tools))
             agent.request = Request(row.at, allowed, shared_list=row.own_tools is None)
-            draft.host_tools |= {tool: row.at for tool in allowed or () if tool.startswith("mcp__")}
         agent.keys = {key: value for key, value in keys.items() if not _is(value, unset.get(key))}
         if "opens" in agent.keys:
             _keep_gated(agent, gate, known_tools, draft)
