@@ -200,7 +200,9 @@ def test_add_writes_the_entry_and_keeps_every_other_byte(stocked):
 Added `scribe`: team/scribe@1.0.0, with `filesystem.read` and `room.message`
 Wrote policy.yml and policy.plan.json
 """)
-    assert obagent("hub add scribe --approve web.search").exit_code == 0
+    again = obagent("hub add scribe").stdout
+    assert again.startswith("Kept `scribe`") and "Wrote" not in again
+    assert obagent("hub add scribe --approve web.search").stdout.startswith("Changed `scribe`")
     assert path.read_bytes().partition(b"entries:")[2] == snapshot(
         b'  # Ours.\r\n  ralph: {disabled: true}\r\n  scribe:\r\n    role: team/scribe\r\n    when: "For notes: all of them."\r\n    approve: [web.search]\r\n\r\n# End.\r\n'
     )

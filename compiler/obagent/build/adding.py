@@ -20,8 +20,11 @@ from obagent.source.yaml import parse_yaml
 
 def add_role(
     path: Path, policy: Policy, id: str, role: Selector, when: str | None, approve: Sequence[str]
-) -> Compilation:
-    """Write the policy, the plan and the vendored role; or, if there is an error, nothing."""
+) -> tuple[Compilation, list[Path]]:
+    """Write the policy, the plan and the vendored role; or, if there is an error, nothing.
+
+    Also return which of the policy and the plan changed.
+    """
     if other := policy.entries.get(id):
         held = Selector.parse(other.role or "")
         if (held.hub, held.name) != (role.hub, role.name):
@@ -39,13 +42,14 @@ def add_role(
         entry["approve"] = [*dict.fromkeys([*entry.get("approve", ()), *approve])]
     new = rewrite(old, name, written | {"entries": entries | {id: entry}})
     result = compile_policy(path, Options(reader=Overlay({path: new}), fetch=True))
+    changed = {}
     if result.plan:
         if read_bytes(path) != old:
             message = f"`{name}` was changed while the role was being fetched"
             raise refusal("cannot-edit", message, None, "add it again")
         with ExitStack() as undo:
-            write_atomically(path, new)
+            changed[path] = write_atomically(path, new)
             undo.callback(write_atomically, path, old)
-            save(result, result.plan, plan_path(path))
+            changed[plan_path(path)] = save(result, result.plan, plan_path(path))
             undo.pop_all()
-    return result
+    return result, [file for file in changed if changed[file]]

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from obagent.build.browsing import Hubs
-from obagent.build.plans import plan_path
 from obagent.cli.arguments import DEFAULT_POLICY, POLICY_FILE, policy_or_default
 from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Refusal
@@ -111,7 +110,7 @@ def add(
         role = Selector(hubs.find(role).hub.name, role.name, role.version)
     id = id or role.name.replace("-", "_")
     approved = [name.strip() for names in approve for name in names.split(",")]
-    result = add_role(path, hubs.policy, id, role, when, approved)
+    result, written = add_role(path, hubs.policy, id, role, when, approved)
     report(result.diagnostics)
     if not result.plan:
         bad_id = any(found.code == "invalid-name" for found in result.diagnostics)
@@ -120,8 +119,12 @@ def add(
         sys.exit(1)
     if (entry := result.plan.entries.get(id)) and (added := entry.role):
         grant = listed(added.granted, most=18) or "no capabilities"
-        click.echo(f"Added `{id}`: {added.hub}/{added.name}@{added.version}, with {grant}")
-    click.echo(f"Wrote {visible(str(path))} and {visible(str(plan_path(path)))}")
+        verb = (
+            "Kept" if path not in written else "Changed" if id in hubs.policy.entries else "Added"
+        )
+        click.echo(f"{verb} `{id}`: {added.hub}/{added.name}@{added.version}, with {grant}")
+    if written:
+        click.echo(visible(f"Wrote {' and '.join(map(str, written))}"))
 
 
 @command.command()
