@@ -474,3 +474,22 @@ def test_update_moves_a_git_baseline_and_prune_removes_it():
     Path("odd.name").unlink()
     assert obagent("hub prune").stdout.startswith("Removed the baseline rules-")
     assert not [*Path(".obagent").rglob("*.yml")]
+
+
+def test_what_a_file_system_adds_to_a_vendored_role_does_not_alter_it(hub):
+    hub.publish(role())
+    compiled(hub.settings() + "entries: {scribe: {role: team/scribe}}")
+    [manifest] = Path(".obagent/roles/team/scribe").glob("*/role.yaml")
+    manifest.with_name(".DS_Store").write_bytes(b"\0")
+    for path in Path(".obagent").rglob("*"):
+        path.chmod(0o777)
+    assert obagent("compile --check").exit_code == 0
+    manifest.with_name(".extra.md").touch()
+    assert "error[digest-mismatch]" in obagent("compile --check").stderr
+
+
+def test_a_faulty_download_is_for_the_hubs_owner_to_mend(hub):
+    hub.publish(role(), archive=archive_of(role()))
+    policy(hub.settings())
+    said = obagent("hub add team/scribe").stderr
+    assert "no file `bundle.lock.json`" in said and "tell the hub's owner" in said

@@ -90,5 +90,4 @@ def _decompressed(archive: bytes, where: str) -> bytes:
 
 def _invalid(where: str, problem: str, code: str = "invalid-archive") -> Refusal:
     message = f"the archive of `{where}` is refused: {problem}"
-    help = "check the hub's `archiveUrlTemplate`, or tell the hub's owner"
-    return refusal(code, message, None, help)
+    return refusal(code, message, None, "pack the role again")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from obagent.diagnostics import Position, Refusal, refusal
 from obagent.hubs.canonical import WHITESPACE
-from obagent.source.reader import Reader, display_name, read_bytes
+from obagent.source.reader import Reader, read_bytes
 from obagent.source.text import decode
 
 Files = dict[str, bytes]  # By path from the role's folder, with `/`.
@@ -25,6 +25,7 @@ _TEXT = (".json", ".md", ".svg", ".txt", ".yaml", ".yml")
 _IMAGES = (".jpeg", ".jpg", ".png", ".webp")
 _CODE_FOLDERS = {"__pycache__", "bin", "dist", "node_modules", "scripts", "vendor"}
 _PACKAGE_FILES = {"package-lock.json", "pnpm-lock.yaml", "yarn.lock"}
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # Left by looking at a folder.
 _KINDS = {"executable": "is executable", "symlink": "is a link", "other": "is a special file"}
 # Each pattern has a lowercase clue that is much quicker to look for.
 _CREDENTIALS = (
@@ -46,17 +47,22 @@ def is_plain_path(path: str) -> bool:
     return not re.search(r"(^|/)(\.{0,2}(/|\Z)|[A-Za-z]:)|[\\\x00-\x1f\x7f]", path)
 
 
-def read_folder(folder: Path, reader: Reader) -> Files:
-    """Read a role's folder, following no link."""
-    where = display_name(folder)
+def read_folder(folder: Path, where: str, reader: Reader, *, installed: bool = False) -> Files:
+    """Read a role's folder, following no link.
+
+    An `installed` role passed the rule on execute bits. Some file systems show one on every file.
+    """
     files: Files = {}
     waiting, entries, size = [""], 0, 0
     while waiting:
         prefix = waiting.pop()
         for item in sorted(reader.list(folder / prefix), key=lambda item: item.name):
+            if item.name in _LITTER and item.kind != "folder":
+                continue
             path = prefix + item.name
             entries += 1
-            check_entry(where, path, item.kind, entries)
+            kind = "file" if installed and item.kind == "executable" else item.kind
+            check_entry(where, path, kind, entries)
             if item.kind == "folder":
                 waiting.append(f"{path}/")
             else:

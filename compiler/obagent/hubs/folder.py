@@ -37,12 +37,13 @@ def role_folders(hub: Path, reader: Reader) -> dict[str, Path]:
 
 def read_role(folder: Path, reader: Reader) -> Bundle:
     """Read a role as its author means it, whatever git or an editor did to its line ends."""
-    files = read_folder(folder, reader)
+    where = display_name(folder)
+    files = read_folder(folder, where, reader)
     locked = locked_hashes(read_lock(files))
     for path, data in files.items():
         if is_text(path) and (not locked or locked.get(path) != sha256(data).hexdigest()):
             files[path] = data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
-    bundle = load_bundle(files, display_name(folder))
+    bundle = load_bundle(files, where)
     if bundle.metadata.name != folder.name:
         message = f"the role in the folder `{folder.name}` must have that name"
         node = bundle.written.nearest("metadata", "name")

@@ -7,6 +7,8 @@ from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from obagent.diagnostics import Refusal
 from obagent.hubs.archive import unpack
 from obagent.hubs.bundle import load_locked_bundle
@@ -35,7 +37,12 @@ def fetch_role(hub: HubSettings, row: Row) -> Copy:
     url = url.replace("{version}", quote(row.version, safe=""))
     archive = Download(hub, url, hub.max_archive_bytes, "maxArchiveBytes").read()
     where = f"{hub.name}/{row.name}@{row.version}"
-    bundle = load_locked_bundle(unpack(archive, row.name, where), where)
+    try:
+        bundle = load_locked_bundle(unpack(archive, row.name, where), where)
+    except Refusal as refusal:
+        # The advice is for the role's author, who is someone else.
+        help = "check the hub's `archiveUrlTemplate`, or tell the hub's owner"
+        raise Refusal(*(replace(found, help=help) for found in refusal.diagnostics)) from None
     match_row(bundle, row, where)
     return Copy(bundle, sha256(archive).hexdigest())
 

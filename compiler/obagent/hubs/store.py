@@ -26,7 +26,7 @@ GIT_FILES = {
 def copy_of_folder(folder: Path, digest: str, archive_sha256: str | None = None) -> Copy:
     """Verify a role that was unpacked into `folder`, against the digest that it should have."""
     where = display_name(folder)
-    bundle = load_locked_bundle(read_folder(folder, WORK_TREE), where)
+    bundle = load_locked_bundle(read_folder(folder, where, WORK_TREE, installed=True), where)
     if bundle.digest != digest:
         message = f"`{where}` has the digest {bundle.digest}, not {digest}"
         help = "it was changed after it was installed: add the role from its hub instead"

@@ -67,7 +67,7 @@ class Shelf:
 
     def __init__(self, policy_folder: Path, hub: str, name: str, reader: Reader) -> None:
         self.policy_folder, self.hub, self.name, self.reader = policy_folder, hub, name, reader
-        self.folder = vendor_root(policy_folder, reader) / hub / name
+        self.folder = vendor_root(policy_folder, reader).joinpath(hub, name)
         self._update = f"`obagent update {name}`"
         self._repair = f"restore it from git, or fetch it again with {self._update}"
         refuse_links(self.folder, reader)
@@ -109,7 +109,8 @@ class Shelf:
 
     def read_pin(self, policy: str) -> Pin:
         path = self.pin_file(policy)
-        refuse_links(path, self.reader)
+        if self.kinds[path.name] == "symlink":
+            refuse_links(path, self.reader)
         text = read_source(path, self.reader).text
         try:
             if (found := msgspec.json.decode(text, type=_Header).format) != FORMAT:
@@ -132,8 +133,10 @@ class Shelf:
         if self.kinds.get(folder.name) != "folder":
             message = f"the files of the vendored `{self.name}` are missing"
             raise _at_file("digest-mismatch", message, folder, self._repair)
+        where = display_name(folder)
         try:
-            bundle = load_locked_bundle(read_folder(folder, self.reader), display_name(folder))
+            files = read_folder(folder, where, self.reader, installed=True)
+            bundle = load_locked_bundle(files, where)
         except Refusal as refusal:
             cause = refusal.diagnostics[0]
             message = f"the vendored `{self.name}` was altered: {cause.message}"
@@ -148,7 +151,7 @@ class Shelf:
 
 
 def vendor_root(policy_folder: Path, reader: Reader) -> Path:
-    return reader.resolve(policy_folder) / ".obagent" / "roles"
+    return reader.resolve(policy_folder).joinpath(".obagent", "roles")
 
 
 def refuse_links(path: Path, reader: Reader) -> None:
