@@ -25,6 +25,7 @@ _TEXT = (".json", ".md", ".svg", ".txt", ".yaml", ".yml")
 _IMAGES = (".jpeg", ".jpg", ".png", ".webp")
 _CODE_FOLDERS = {"__pycache__", "bin", "dist", "node_modules", "scripts", "vendor"}
 _PACKAGE_FILES = {"package-lock.json", "pnpm-lock.yaml", "yarn.lock"}
+_NOT_PLAIN = re.compile(r"(^|/)(\.{0,2}(/|\Z)|[A-Za-z]:)|[\\\x00-\x1f\x7f]")
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # Left by looking at a folder.
 _KINDS = {"executable": "is executable", "symlink": "is a link", "other": "is a special file"}
 # Each pattern has a lowercase clue that is much quicker to look for.
@@ -44,7 +45,7 @@ def is_text(path: str) -> bool:
 
 def is_plain_path(path: str) -> bool:
     """Say whether `path` leads below its folder, and to the same place on every system."""
-    return not re.search(r"(^|/)(\.{0,2}(/|\Z)|[A-Za-z]:)|[\\\x00-\x1f\x7f]", path)
+    return not _NOT_PLAIN.search(path)
 
 
 def read_folder(folder: Path, where: str, reader: Reader, *, installed: bool = False) -> Files:
@@ -80,7 +81,7 @@ def check_entry(where: str, path: str, kind: str, number: int) -> None:
     _check_limit(where, len(names), MAX_DEPTH, "levels of folders")
     if not is_plain_path(path) or path.encode(errors="replace").decode() != path:
         raise unsafe(where, path, "is not a plain relative path", "rename it")
-    if any(name.startswith(".") for name in names):
+    if "/." in f"/{path}":
         raise unsafe(where, path, "is hidden")
     if kind in _KINDS:
         raise unsafe(where, path, _KINDS[kind], "make it a plain file with no execute bit")

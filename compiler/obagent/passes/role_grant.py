@@ -68,20 +68,20 @@ class RoleGrant:
         """Report each thing that the role can't do without, and does not get."""
         yield from self._unenforceable(at)
         for name, request in self.required.items():
-            why = Related(f"the role's reason: {request.data['reason']}", request.fields["id"].at)
             if found := self.obstacle(name, at):
                 yield replace(
                     found,
                     message=f"`{self.name}` requires `{name}`, but {found.message}",
-                    related=(why, *found.related),
+                    related=(_reason(request), *found.related),
                     help=found.help.replace("remove it", "use another role"),
                 )
             elif self.needs_approval(name) and name not in self.approve:
+                asks = Related("the role asks for approval here", self._guard(name))
                 yield Diagnostic(
                     code="approval-required",
                     message=f"`{self.name}` requires `{name}`, but only with a person's approval",
                     at=at,
-                    related=(why, Related("the role asks for approval here", self._guard(name))),
+                    related=(_reason(request), asks),
                     help=f"a child can't ask: to agree in advance, list `{name}` under `approve`",
                 )
         needed = [skill.name for skill in self.spec.skills if skill.required]
@@ -142,3 +142,7 @@ class RoleGrant:
                     related=(Related("the role asks for it here", node.at),),
                     help="use another role",
                 )
+
+
+def _reason(request: Node) -> Related:
+    return Related(f"the role's reason: {request.data['reason']}", request.fields["id"].at)
