@@ -29,11 +29,16 @@ class Children:
         self.roles = roles
         self.diagnostics: list[Diagnostic] = []
         self._tools_listed = 0
+        self._sound_lists: set[Names] = set()  # Many entries deny the same tools.
 
     def check_names(self, id: str) -> None:
         """Find typos in an entry, whatever it would be granted."""
         toolbox, path = self.grants.toolbox, ("entries", id)
-        self.diagnostics += unknown_tools(self.policy, (*path, "denyTools"), toolbox.powers.keys())
+        if (denied := self.policy.entries[id].deny_tools) not in self._sound_lists:
+            typos = [*unknown_tools(self.policy, (*path, "denyTools"), toolbox.powers.keys())]
+            self.diagnostics += typos
+            if not typos:
+                self._sound_lists.add(denied)
         for key in ("capabilities", "approve"):
             self.diagnostics += unknown_capabilities(self.policy, (*path, key), toolbox)
 

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -48,7 +49,8 @@ class WorkTree:
         return Path(os.path.realpath(path))
 
     def list(self, folder: Path) -> list[Item]:
-        return [_item(path.name, path.lstat().st_mode) for path in folder.iterdir()]
+        with os.scandir(folder) as found:
+            return [_item(each.name, each.stat(follow_symlinks=False).st_mode) for each in found]
 
 
 WORK_TREE = WorkTree()
@@ -74,11 +76,10 @@ def _item(name: str, mode: int) -> Item:
 
 def display_name(path: Path) -> str:
     """Name a file as its user would: from the current folder, where that is the shorter way."""
-    absolute = os.path.abspath(path)
-    same_drive = Path(absolute).drive == Path.cwd().drive
-    return Path(
-        min(os.path.relpath(absolute) if same_drive else absolute, absolute, key=len)
-    ).as_posix()
+    name = os.path.abspath(path)
+    with suppress(ValueError):  # On Windows, there is no way to another drive.
+        name = min(os.path.relpath(name), name, key=len)
+    return name.replace(os.sep, "/")
 
 
 def read_bytes(
