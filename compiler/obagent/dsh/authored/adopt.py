@@ -1,6 +1,6 @@
 """Writes a model's entry or proposal into a policy, if the policy then compiles."""
 
-from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,11 @@ def adopt(store: Store, id: str, path: Path) -> Event:
     _compiled(path, Overlay({path: new}), f"it would not compile with `{id}`")
     if read_bytes(path) != old:
         raise refusal("cannot-edit", f"`{name}` was changed meanwhile", None, "adopt it again")
-    write_atomically(path, new)
-    store.note_adoption(event)
+    with ExitStack() as undo:
+        write_atomically(path, new)
+        undo.callback(write_atomically, path, old)
+        store.note_adoption(event)
+        undo.pop_all()
     return event
 
 
@@ -48,16 +51,12 @@ def _compiled(path: Path, reader: Reader, otherwise: str) -> tuple[Policy, Plan]
     result = compile_policy(path, Options(reader=reader))
     if result.policy and result.plan:
         return result.policy, result.plan
-    raise _refused(path, result.diagnostics, otherwise)
-
-
-def _refused(path: Path, diagnostics: Sequence[Diagnostic], why: str) -> Refusal:
     summary = Diagnostic(
         code="adopt-refused",
-        message=f"nothing is adopted into `{display_name(path)}`: {why}",
+        message=f"nothing is adopted into `{display_name(path)}`: {otherwise}",
         help="it is as it was; settle the errors above",
     )
-    return Refusal(*(found for found in diagnostics if found.severity == "error"), summary)
+    raise Refusal(*(found for found in result.diagnostics if found.severity == "error"), summary)
 
 
 def _new(id: str, fields: Fields, policy: Policy, plan: Plan) -> dict[str, Any]:
@@ -87,7 +86,7 @@ def _revised(
         "whenPrompt": "\n".join(entry.when.lines),
         "identityPrompt": "\n".join(entry.child.persona.lines),
         "modes": sorted(entry.child.modes),
-        "capabilities": [*entry.child.requires],
+        "capabilities": ([*entry.child.requires] or None) if entry.child.tools else [],
     }
     before, after = proposal.before, proposal.after
     if moved := [key for key in after if now[key] not in (before.get(key), after[key])]:

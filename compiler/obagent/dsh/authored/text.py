@@ -69,4 +69,5 @@ def _field(key: str, value: Any, sign: str = " ") -> Iterator[str]:
     colour = {"-": "red", "+": "green"}.get(sign)
     for index, line in enumerate(text.split("\n")):
         label = "" if index else visible(key)
-        yield click.style(f"{sign} {label:{_WIDTH}} | {visible(line)}".rstrip(), fg=colour)
+        shown = visible(line, keep="\t")
+        yield click.style(f"{sign} {label:{_WIDTH}} | {shown}".rstrip(), fg=colour)

@@ -93,9 +93,9 @@ function checkText(key, text) {
 }
 
 /**
- * A subagent in the terms of a request.
+ * A plan's subagent in the terms of a request. One that has a `permission` has no capabilities.
  * @param {Entry} entry
- * @returns {Record<string, string | string[]>}
+ * @returns {Record<string, string | string[] | undefined>}
  */
 export const fieldsOf = ({ name, description = '', when, child }) => ({
   name,
@@ -103,5 +103,5 @@ export const fieldsOf = ({ name, description = '', when, child }) => ({
   whenPrompt: when?.lines.join('\n') ?? '',
   identityPrompt: child?.persona.lines.join('\n') ?? '',
   modes: Object.keys(child?.modes ?? {}).sort(),
-  capabilities: child?.requires ?? [],
+  capabilities: child?.tools.length ? child.requires : [],
 })

@@ -87,8 +87,7 @@ function propose(subject, id, entry, changes) {
     const after = { ...old?.after, ...changes }
     const now = fieldsOf(entry)
     const before = Object.fromEntries(Object.keys(after).map((key) => [key, now[key]]))
-    // A plan's entry may have tools that no capability of its own accounts for.
-    if (old || !changes.capabilities) checkDiffers(old?.after ?? before, after)
+    checkDiffers(old?.after ?? before, after)
     return { action: 'propose', id, session: agent.id, before, after }
   })
   return (

@@ -1,0 +1,1 @@
+from plugin.conftest import bare, start, start_shared  # noqa: F401
