@@ -19,5 +19,12 @@ export default [
       'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!node:|\\.\\.?/)' }] }],
     },
   },
-  { files: ['**/*.js'], languageOptions: { globals: globals.browser } },
+  {
+    files: ['**/*.js'],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      // Nothing is bundled, so a browser gets only the files beside a module.
+      'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!\\./)' }] }],
+    },
+  },
 ]

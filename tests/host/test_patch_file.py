@@ -67,6 +67,8 @@ def test_the_rows(home):
       name: HOME/obagent/plugin/index.mjs
       config:
         state: HOME/obagent
+    - id: obagent-web
+      name: HOME/obagent/plugin/web/host.mjs
 - id: agent-loop
   inject:
     - timer
@@ -111,13 +113,15 @@ def test_a_broken_file_is_left_alone(home, text, code):
 
 
 _services = st.lists(st.sampled_from(["timer", "llm", "obagentPolicy"]), unique=True)
-_plugins = st.lists(st.sampled_from([{"id": "obagent"}, {"id": "other"}]), min_size=1)
+_plugins = st.lists(
+    st.sampled_from([{"id": "obagent"}, {"id": "obagent-web"}, {"id": "other"}]), min_size=1
+)
 _rows = st.lists(
     st.one_of(
         st.builds(lambda names: {"id": "agent-loop", "inject": names}, _services),
         st.builds(lambda names: {"id": "agent-loop", "inject": names, "config": {}}, _services),
         st.builds(lambda plugins: {"insert": plugins}, _plugins),
-        st.sampled_from([{"id": "obagent", "disabled": True}, {"id": "hmr", "disabled": True}]),
+        st.sampled_from([{"id": id, "disabled": True} for id in ("obagent", "obagent-web", "hmr")]),
     )
 )
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
+from obagent.dsh.patch_file import PatchFile
 from obagent.source.reader import display_name
 from support import obagent, policy, write
 from support.host import append, codes, install, profile
@@ -55,7 +56,7 @@ def test_a_source_that_is_gone_or_wrong(change):
 
 
 @pytest.mark.parametrize("change", [Path.unlink, lambda path: append(path, " ")])
-@pytest.mark.parametrize("files", ["plans/*.json", "plugin/index.mjs"])
+@pytest.mark.parametrize("files", ["plans/*.json", "plugin/index.mjs", "plugin/web/client.js"])
 def test_a_missing_or_altered_copy(home, files, change):
     install()
     change(next((home / "obagent").glob(files)))
@@ -101,6 +102,27 @@ def test_a_later_row_that_leaves_ours_in_force(home, row):
     install()
     append(home / "cordis.patch.yml", f"- {row}\n")
     assert obagent("host status").exit_code == 0
+
+
+def test_a_changed_row_for_the_web_interface(home):
+    install()
+    append(home / "cordis.patch.yml", "- insert: [{id: obagent-web, name: ./other.mjs}]\n")
+    assert_noticed_and_repaired("damaged-install")
+
+
+@pytest.mark.parametrize("value", ["true", "!!js process.env.NO_DOCK"])
+def test_the_web_interface_may_be_switched_off_and_a_repair_leaves_it_so(home, value):
+    install()
+    file = home / "cordis.patch.yml"
+    append(file, f"- id: obagent-web\n  disabled: {value}\n")
+    assert obagent("host status").exit_code == 0
+
+    wish = PatchFile(file).rows[-1]["disabled"]
+    append(file, "- {id: obagent, disabled: true}\n")
+    assert_noticed_and_repaired("not-enforced")
+    assert PatchFile(file).rows[0]["insert"][1]["disabled"] == wish
+    obagent("host uninstall --yes")
+    assert file.read_text() == "[]\n"
 
 
 def test_rows_that_are_gone(home):

@@ -21,15 +21,21 @@ _FLAGS = [
 ]
 
 
-# By module, as Playwright's event loop can't be started twice in one thread.
-@pytest.fixture(scope="module")
-def browser():
+@contextmanager
+def chromium():
     how = "put it on PATH, for example with `apt-get install chromium`"
     path = program("chromium", "chromium-browser", "google-chrome", how=how)
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=_FLAGS)
-        yield chromium
-        chromium.close()
+        launched = playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        yield launched
+        launched.close()
+
+
+# By module, as Playwright's event loop can't be started twice in one thread.
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
 
 
 @contextmanager

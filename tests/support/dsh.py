@@ -122,6 +122,7 @@ class Dsh:
         self.profile, self.env, self.rows = profile, env or {}, list(rows)
         self.model = ScriptedModel(self._answer)
         self.stopped = Event()
+        self.port = 0  # Web's. Set it to keep an open page connected across a restart.
         self._scripts, self._running, self._serving = {}, ExitStack(), ExitStack()
         self.use(plan)
 
@@ -201,7 +202,7 @@ class Dsh:
     def _start_web(self):
         log = self.folder / "web.log"
         process = subprocess.Popen(
-            [*self.command_line(), "--no-open", "--port", "0"],
+            [*self.command_line(), "--no-open", "--port", str(self.port)],
             cwd=self.workspace,
             env=self.environment(),
             stdin=subprocess.DEVNULL,

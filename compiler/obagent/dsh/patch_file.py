@@ -40,7 +40,7 @@ class PatchFile:
 
     def faults(self, state: State) -> list[Diagnostic]:
         """Say what keeps the plugin from loading, or lets DSH run without it."""
-        return [*self._plugin_faults(state), *self._loop_faults()]
+        return [*self._plugin_faults(state), *self._loop_faults()] or self._web_faults(state)
 
     def second_loops(self) -> list[Diagnostic]:
         """Find agent loops that obagent's row can't reach, since it goes by id."""
@@ -54,10 +54,9 @@ class PatchFile:
         ]
 
     def _plugin_faults(self, state: State) -> list[Diagnostic]:
-        found = [row for row in rows.composed(self.rows) if row.get("id") == rows.PLUGIN_ID]
-        if not found:
+        if not (found := rows.composed_plugin(self.rows, rows.PLUGIN_ID)):
             return [_fault("the row that loads obagent's plugin is missing", Position(self.name))]
-        plugin = {"disabled": False, **found[0]}
+        plugin = {"disabled": False, **found}
         if plugin == {"disabled": False, **rows.plugin_row(state)}:
             return []
         at = next(
@@ -69,6 +68,13 @@ class PatchFile:
         )
         verb = "disables" if plugin["disabled"] else "changes where or how DSH loads"
         return [_fault(f"this row {verb} obagent's plugin", at)]
+
+    def _web_faults(self, state: State) -> list[Diagnostic]:
+        if rows.composed_plugin(self.rows, rows.WEB_ID) == rows.web_row(state, self.rows):
+            return []
+        message = "the row that loads the dock and the role picker is missing or was changed"
+        at = Position(self.name)
+        return [Diagnostic(code="damaged-install", message=message, at=at, help=_REINSTALL)]
 
     def _loop_faults(self) -> list[Diagnostic]:
         effect = "DSH would run with no policy if the plugin failed to load"

@@ -1,8 +1,8 @@
 """obagent's two rows in a list of DSH patch rows.
 
-One loads the plugin. The other makes DSH's agent loop wait for a service that only the plugin
-provides, which is what stops DSH when the plugin doesn't load. DSH applies rows in order, and a
-later row replaces whole keys of an earlier one.
+One loads the plugin and its web interface. The other makes DSH's agent loop wait for a service
+that only the plugin provides, which is what stops DSH when the plugin doesn't load. DSH applies
+rows in order, and a later row replaces whole keys of an earlier one.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +13,8 @@ from obagent.dsh.state import State
 Row = dict[str, Any]
 
 PLUGIN_ID = "obagent"
+WEB_ID = "obagent-web"
+OWN_IDS = (PLUGIN_ID, WEB_ID)
 LOOP_ID = "agent-loop"
 LOOP_MODULE = "@deepseek-ai/dsh-agent-loop"
 SERVICE = "obagentPolicy"
@@ -25,7 +27,14 @@ def plugin_row(state: State) -> Row:
     return {"id": PLUGIN_ID, "name": module, "config": {"state": str(state.folder)}}
 
 
-def loop_row(others: Iterable[str] = ()) -> Row:
+def web_row(state: State, others: Iterable[Row]) -> Row:
+    """The dock and the role picker enforce nothing, so the `others` may switch them off."""
+    before = composed_plugin(others, WEB_ID) or {}
+    switch = {"disabled": before["disabled"]} if "disabled" in before else {}
+    return {"id": WEB_ID, "name": str(state.plugin / "web" / "host.mjs"), **switch}
+
+
+def loop_row(others: Iterable[str]) -> Row:
     return {"id": LOOP_ID, "inject": [*others, *OWN_SERVICES]}
 
 
@@ -77,10 +86,15 @@ def composed(rows: Iterable[Row]) -> list[Row]:
     return [*plugins.values()]
 
 
+def composed_plugin(rows: Iterable[Row], id: str) -> Row | None:
+    return next((plugin for plugin in composed(rows) if plugin.get("id") == id), None)
+
+
 def with_obagent(rows: Sequence[Row], state: State) -> list[Row]:
     """Put obagent's rows last, where nothing overrides them. The loop keeps its other services."""
     others = without_obagent(rows)
-    return [*others, {"insert": [plugin_row(state)]}, loop_row(loop_services(others))]
+    plugins = [plugin_row(state), web_row(state, rows)]
+    return [*others, {"insert": plugins}, loop_row(loop_services(others))]
 
 
 def without_obagent(rows: Sequence[Row]) -> list[Row]:
@@ -103,4 +117,4 @@ def _names(row: Row, module: object) -> bool:
 
 
 def _is_plugin(row: object) -> bool:
-    return isinstance(row, dict) and row.get("id") == PLUGIN_ID
+    return isinstance(row, dict) and row.get("id") in OWN_IDS

@@ -6,7 +6,7 @@ from os import PathLike
 
 from platformdirs import user_state_path
 
-from obagent.dsh.rows import loop_row, plugin_row
+from obagent.dsh.rows import with_obagent
 from obagent.dsh.state import FORMAT, Installed, State, shipped_plugin
 from obagent.plan.codec import encode_plan, load_plan
 from obagent.plan.model import Plan
@@ -26,6 +26,5 @@ def patch(plan: Plan | str | PathLike[str]) -> str:
     state.copy_plugin()
     state.write_index(Installed(FORMAT, state.add_plan(data), {}))
     file = state.folder / "cordis.patch.yml"
-    rows = [{"insert": [plugin_row(state)]}, loop_row()]
-    write_atomically(file, json.dumps(rows, indent=2).encode() + b"\n")
+    write_atomically(file, json.dumps(with_obagent([], state), indent=2).encode() + b"\n")
     return str(file)

@@ -159,7 +159,7 @@ class Trial:
                 message = f"the profile `{self.profile}` loads `{name}` in a row with no `id`"
                 help = "give that row an id, so that a trial can keep it from leaving traces"
                 raise BrokenEnvironment(Diagnostic(code="dsh-failed", message=message, help=help))
-            adds_policy = id == rows.PLUGIN_ID or name.partition("/")[0] in PREDECESSORS
+            adds_policy = id in rows.OWN_IDS or name.partition("/")[0] in PREDECESSORS
             if name in _SWITCHED_OFF or (adds_policy and not with_obagent):
                 yield {"id": id, "disabled": True}
             elif name in settings:

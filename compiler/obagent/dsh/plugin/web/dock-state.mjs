@@ -1,0 +1,84 @@
+// What the dock shows. Each field is copied by name, so that nothing else in a plan gets out.
+import { basename, join } from 'node:path'
+import { real } from '../paths.mjs'
+import { EntryAgent, MainAgent } from '../subjects.mjs'
+import { lookUp } from '../view.mjs'
+
+/** @import { Entry, Mode } from '../plan.js' */
+/** @import { Subject } from '../subjects.mjs' */
+/** @import { DockState, PublicEntry } from './public.js' */
+
+/**
+ * @param {Subject} subject
+ * @returns {DockState}
+ */
+export function dockState(subject) {
+  const { entries, session } = subject.setting.plan
+  const { view } = subject
+  const chooses = subject instanceof MainAgent
+  // Ticking a role that only a person starts would change nothing.
+  const listed = Object.entries(entries).filter(([, { opens }]) => chooses && opens.length)
+  const made = (chooses && subject.authored?.list()) || []
+  return {
+    enabled: view.enabled,
+    locked: session.locked || !chooses,
+    runsAs: subject instanceof EntryAgent ? entries[subject.id].name : '',
+    selected: [
+      ...view.selected.filter((id) => lookUp(entries, id)),
+      ...made.filter(({ selected, problem }) => selected && !problem).map(({ token }) => token),
+    ],
+    along: view.active.filter((id) => !view.selected.includes(id)),
+    entries: [
+      ...listed.map(([id, entry]) => ({
+        ...describe(subject, entry),
+        id,
+        kind: entry.kind,
+        unavailable: view.unavailable(id) ?? '',
+        changed: false,
+      })),
+      ...made.map(({ id, token, entry, problem, stale }) => ({
+        ...describe(subject, entry ?? { name: id, opens: [] }),
+        id: token,
+        kind: /** @type {const} */ ('model-made'),
+        unavailable: problem ?? '',
+        changed: stale,
+      })),
+    ],
+    presets: Object.entries(chooses ? session.presets : {}).map(([name, ids]) => ({ name, ids })),
+    hasRoles: Object.values(entries).some(({ kind }) => kind === 'role'),
+    plan: describePlan(subject),
+  }
+}
+
+/**
+ * @param {Subject} subject
+ * @param {Pick<Entry, 'name' | 'description' | 'opens' | 'child' | 'role'>} entry
+ * @returns {Omit<PublicEntry, 'id' | 'kind' | 'unavailable' | 'changed'>}
+ */
+function describe({ plan, hostTools }, { name, description, opens, child, role }) {
+  const { startedBy, tools: ofHostChildren } = plan.hostChildren
+  const delegated = opens.some((tool) => startedBy.includes(tool)) ? ofHostChildren : []
+  const tools = (child?.tools ?? [...opens, ...delegated]).filter((tool) => hostTools.has(tool))
+  return {
+    name,
+    description: description || (role?.description ?? ''),
+    powers: [...new Set(tools.flatMap((tool) => lookUp(plan.powers, tool) ?? []))].sort(),
+    modes: /** @type {Mode[]} */ (Object.keys(child?.modes ?? {})),
+    model: child?.model?.model ?? '',
+  }
+}
+
+/**
+ * @param {Subject} subject
+ * @returns {DockState['plan']}
+ */
+function describePlan({ policy, setting: { copy, workspace } }) {
+  const isInstalled = real(policy.plans.state) === real(join(policy.home, 'obagent'))
+  const installedAs = copy.workspace ? 'workspace' : copy.source ? 'default' : 'built-in'
+  return {
+    origin: isInstalled ? installedAs : 'patch',
+    file: basename(copy.source ?? ''),
+    digest: copy.sha256.slice(0, 12),
+    replaced: policy.plans.copyFor(workspace).sha256 !== copy.sha256,
+  }
+}

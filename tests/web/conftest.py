@@ -1,0 +1,4 @@
+from support.browser import browser
+from support.hub import hub
+
+__all__ = ["browser", "hub"]
