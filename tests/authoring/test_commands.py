@@ -1,6 +1,7 @@
 """`obagent authored`, on records as the plugin writes them."""
 
 import json
+import os
 from errno import ENOSPC
 from pathlib import Path
 from unittest.mock import Mock
@@ -114,6 +115,23 @@ def test_remove_is_on_the_record(store):
     assert obagent("authored list").stdout.startswith("No model-made entries")
     _, removal = json.loads(obagent("authored log --format json").stdout)["events"]
     assert (removal["action"], removal["before"]) == ("remove", request("scout"))
+
+
+def test_remove_takes_in_what_arrives_meanwhile(store, monkeypatch):
+    add_record(store, "create.scout", request("scout"))
+    arrivals = [("update.scout", request("newer")), ("create.other", request("other"))]
+    rename = os.rename
+
+    def late(*paths):
+        if arrivals:
+            add_record(store, *arrivals.pop())
+        rename(*paths)
+
+    monkeypatch.setattr("os.rename", late)
+
+    assert obagent("authored remove scout").exit_code == 0
+    assert [*store.current()] == ["other"]
+    assert (store.events()[-1].revision, store.events()[-1].before) == (4, request("newer"))
 
 
 def test_looking_writes_nothing(store):

@@ -53,6 +53,8 @@ def test_two_hosts_and_the_command_line_lose_nothing_and_keep_the_quota(start):
     def make(session, prefix):
         outcomes = {}
         while True:
+            if len(outcomes) > 300:
+                removed.wait()
             last, done = removed.is_set(), len(outcomes)
             ids = [f"both{done}", *(f"{prefix}{done + number}" for number in range(20))]
             outcomes |= zip(ids, call_many(session, map(create, ids)), strict=True)

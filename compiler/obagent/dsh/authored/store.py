@@ -10,6 +10,7 @@ plugin/authoring/store.mjs is the other reader and writer.
 
 import os
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
@@ -107,25 +108,19 @@ class Store:
         return self._find(id, self._names())
 
     def remove(self, id: str) -> Event:
-        while True:
-            names = self._names()
-            found = self._find(id, names)
-            if self._append(names, f"remove.{id}.json", found.after, {}):
-                return found
+        return self._append(id, lambda _: "remove", {})
 
     def note_adoption(self, adopted: Event) -> None:
         """An entry stays in use until a plan has it. A proposal is done, unless it has changed."""
-        while True:
-            names = self._names()
-            latest = _latest(names).get(str(adopted.id))
-            done = adopted.is_proposal and latest and latest.revision == adopted.revision
-            name = f"{'accept' if done else 'adopt'}.{adopted.id}.json"
-            if self._append(names, name, adopted.after, adopted.after):
-                return
+        self._append(
+            str(adopted.id),
+            lambda latest: "accept" if adopted.is_proposal and latest == adopted else "adopt",
+            adopted.after,
+        )
 
     def file_of(self, event: Event) -> Path:
         name = ".".join(filter(None, (event.action, event.id, "json")))
-        return self._log / f"{event.revision:06}" / name
+        return self._folder_of(event.revision) / name
 
     def _find(self, id: str, names: list[Event]) -> Event:
         latest = _latest(names)
@@ -146,8 +141,8 @@ class Store:
         return [self._name(number) for number in self._numbers() if number <= last]
 
     def _name(self, number: int) -> Event:
-        folder = os.path.join(self._log, f"{number:06}")
-        files = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+        folder = self._folder_of(number)
+        files = sorted(os.listdir(folder)) if folder.is_dir() else []
         found = next(filter(None, map(_FILE.fullmatch, files)), None)
         return Event(number, found[1], found[2]) if found else Event(number, "missing", None)
 
@@ -164,26 +159,41 @@ class Store:
             return msgspec.structs.replace(name, damage=DAMAGED)
         return msgspec.structs.replace(name, **body)
 
-    def _append(self, names: list[Event], file: str, before: Fields, after: Fields) -> bool:
-        """Add the record that follows `names`, unless another writer has."""
-        record = {
-            "format": FORMAT,
-            "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-            "session": None,
-            "before": before,
-            "after": after,
-        }
-        target = self._log / f"{names[-1].revision + 1 if names else 1:06}"
-        with TemporaryDirectory(prefix="draft-", dir=self.folder) as draft:
-            data = msgspec.json.format(msgspec.json.encode(record)) + b"\n"
-            write_atomically(Path(draft, file), data)
-            try:
-                os.rename(draft, target)
-            except OSError:
-                if target.exists():
-                    return False
-                raise
-        return True
+    def _append(self, id: str, action: Callable[[Event], str], kept: Fields) -> Event:
+        """Add a record that leaves an entry the fields `kept`. Return the one that it follows."""
+        names = self._names()
+        while True:
+            latest = self._find(id, names)
+            record = {
+                "format": FORMAT,
+                "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+                "session": None,
+                "before": kept or latest.after,
+                "after": kept,
+            }
+            with TemporaryDirectory(prefix="draft-", dir=self.folder) as draft:
+                data = msgspec.json.format(msgspec.json.encode(record)) + b"\n"
+                write_atomically(Path(draft, f"{action(latest)}.{id}.json"), data)
+                # Passing other entries' records at once keeps a busy model from holding this up.
+                while not _claim(draft, self._folder_of(names[-1].revision + 1)):
+                    names.append(self._name(names[-1].revision + 1))
+                    if names[-1].id == id:
+                        break
+                else:
+                    return latest
+
+    def _folder_of(self, revision: int) -> Path:
+        return self._log / f"{revision:06}"
+
+
+def _claim(draft: str, target: Path) -> bool:
+    try:
+        os.rename(draft, target)
+    except OSError:
+        if os.path.lexists(target):
+            return False
+        raise
+    return True
 
 
 def _latest(names: list[Event]) -> dict[str, Event]:
