@@ -1,4 +1,5 @@
 // Joins the plugin's parts. Each one hooks itself into DSH and looks its answers up in the policy.
+import { addAuthoring } from './authoring/index.mjs'
 import { checkCalls } from './calls.mjs'
 import { addCommand } from './command.mjs'
 import { filterSearches } from './files.mjs'
@@ -8,19 +9,26 @@ import { holdToModels } from './models.mjs'
 import { offerTools } from './offer.mjs'
 import { Policy } from './policy.mjs'
 import { addPrompts } from './prompt.mjs'
+import { addRoleCommand } from './roles/command.mjs'
+import { serveRooms } from './roles/room.mjs'
+import { serveSkills } from './roles/skills.mjs'
 import { addRoster } from './roster.mjs'
 
 /** @type {((ctx: import('./dsh.js').Context, policy: Policy) => void)[]} */
 const PARTS = [
   checkCalls,
+  serveSkills, // Before the offer, which counts an agent's tools.
   offerTools,
   addPrompts,
   holdToModels,
   holdToLimits,
   filterSearches,
   addGitRead,
+  addAuthoring,
   addRoster,
   addCommand,
+  addRoleCommand,
+  serveRooms,
 ]
 
 /**
