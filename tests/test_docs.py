@@ -12,9 +12,11 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
+from obagent.diagnostics.codes import Code
 from obagent.source.schema import validate
 from obagent.source.text import Source
 from obagent.source.yaml import parse_yaml
@@ -63,3 +65,13 @@ def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text("utf-8"))
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_code_is_documented_and_used():
+    rows = re.findall(
+        r"^\| (`.*?) \|", (ROOT / "docs/diagnostics.md").read_text("utf-8"), re.MULTILINE
+    )
+    assert sorted(re.findall("`(.*?)`", "".join(rows))) == sorted(get_args(Code))
+    files = [*ROOT.glob("compiler/**/*.py"), *ROOT.glob("action/*.py")]
+    source = "".join(file.read_text("utf-8") for file in files if file.name != "codes.py")
+    assert [code for code in get_args(Code) if f'"{code}"' not in source] == []

@@ -41,7 +41,7 @@ def test_scan_covers_every_preset_of_web():
 def test_scan_replaces_no_other_file():
     before = policy().read_bytes()
     result = obagent("host scan -o policy.yml")
-    assert (result.exit_code, codes(result)) == (2, ["file-exists"])
+    assert (result.exit_code, codes(result)) == (2, ["already-exists"])
     assert Path("policy.yml").read_bytes() == before
 
 

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from obagent.diagnostics.codes import Code
+
 
 class Position(Struct, frozen=True, order=True):
     """A place in a file. Lines and columns count from 1, columns in characters."""
@@ -24,7 +26,7 @@ class Related(Struct, frozen=True):
 
 
 class Diagnostic(Struct, frozen=True, kw_only=True):
-    code: str
+    code: Code
     message: str
     at: Position | None = None
     help: str = ""
@@ -44,7 +46,7 @@ class BrokenEnvironment(Refusal):
     """The input may be fine, but the machine, the network or the usage is not. Status 2."""
 
 
-def refusal(code: str, message: str, at: Position | None, help: str) -> Refusal:
+def refusal(code: Code, message: str, at: Position | None, help: str) -> Refusal:
     """The common case: a refusal for one reason."""
     return Refusal(Diagnostic(code=code, message=message, at=at, help=help))
 

@@ -8,6 +8,7 @@ from os import environ
 from msgspec import Struct
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic
+from obagent.diagnostics.codes import Code
 from obagent.dsh.home import Home
 
 OLDEST = (0, 2, 1)
@@ -52,5 +53,5 @@ def launcher(home: Home) -> Launcher:
     return Launcher(program, version[0])
 
 
-def _unusable(code: str, message: str) -> BrokenEnvironment:
+def _unusable(code: Code, message: str) -> BrokenEnvironment:
     return BrokenEnvironment(Diagnostic(code=code, message=message, help=_UPGRADE))

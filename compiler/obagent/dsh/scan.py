@@ -30,7 +30,7 @@ class Scan(Struct, frozen=True):
         found = parse_yaml(decode(name, old))
         if found.data is not None and found.nearest("format").data != FORMAT:
             message, help = f"`{name}` is not an inventory", "name another file with `-o`"
-            raise BrokenEnvironment(Diagnostic(code="file-exists", message=message, help=help))
+            raise BrokenEnvironment(Diagnostic(code="already-exists", message=message, help=help))
         wanted = {"format": FORMAT, "tools": self.tools, "promptVariables": self.prompt_variables}
         if file.suffix == ".json":
             write_atomically(file, json.dumps(wanted, indent=2).encode() + b"\n")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from io import BytesIO
 
 from obagent.diagnostics import Refusal, refusal
+from obagent.diagnostics.codes import Code
 from obagent.hubs.bundle import Bundle
 from obagent.hubs.canonical import canonical_json, collation_key
 from obagent.hubs.files import LOCK, Files, check_entry, unsafe
@@ -88,6 +89,6 @@ def _decompressed(archive: bytes, where: str) -> bytes:
     return tar
 
 
-def _invalid(where: str, problem: str, code: str = "invalid-archive") -> Refusal:
+def _invalid(where: str, problem: str, code: Code = "invalid-archive") -> Refusal:
     message = f"the archive of `{where}` is refused: {problem}"
     return refusal(code, message, None, "pack the role again")

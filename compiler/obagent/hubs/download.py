@@ -12,6 +12,7 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Pro
 
 from obagent import __version__
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, refusal
+from obagent.diagnostics.codes import Code
 from obagent.hubs.settings import HubSettings
 from obagent.hubs.urls import redirect_problem, url_problem
 
@@ -110,7 +111,7 @@ class Download:
         return Unreachable(self._failure(str(error)[:200]))
 
     def _failure(
-        self, problem: str, help: str = _RETRY, code: str = "download-failed"
+        self, problem: str, help: str = _RETRY, code: Code = "download-failed"
     ) -> Diagnostic:
         address = self.url.partition("?")[0]  # A query may hold a token.
         return Diagnostic(code=code, message=f"can't download {address}: {problem}", help=help)

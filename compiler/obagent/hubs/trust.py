@@ -3,6 +3,7 @@
 from typing import Literal
 
 from obagent.diagnostics import Diagnostic
+from obagent.diagnostics.codes import Code
 from obagent.hubs.manifest import Metadata
 from obagent.hubs.settings import HubSettings
 
@@ -23,7 +24,7 @@ def distrust(
         help = "move to another version, with `obagent update` or a new `@version`, or remove it"
     elif claimed and claimed != trust:
         verb = "lists" if trust == "reference" else "does not list"
-        code = "untrusted-role"
+        code: Code = "untrusted-role"
         problem = f"is `{claimed}` in its catalog, but `{key}.trustedPublishers` {verb} "
         problem += f"`{role.publisher}`"
         help = "the two must agree: list just the publishers whose roles the hub calls `reference`"

@@ -16,6 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from obagent.diagnostics import Diagnostic, Position, Refusal, Related
+from obagent.diagnostics.codes import Code
 from obagent.hubs.bundle import Bundle, load_locked_bundle
 from obagent.hubs.files import read_folder
 from obagent.source.reader import Reader, display_name, read_source
@@ -161,6 +162,6 @@ def refuse_links(path: Path, reader: Reader) -> None:
         raise _at_file("outside-project", message, path, "replace the link by what it points to")
 
 
-def _at_file(code: str, message: str, path: Path, help: str, *related: Related) -> Refusal:
+def _at_file(code: Code, message: str, path: Path, help: str, *related: Related) -> Refusal:
     at = Position(display_name(path))
     return Refusal(Diagnostic(code=code, message=message, at=at, help=help, related=related))

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from obagent.diagnostics import Diagnostic
 from obagent.passes.children import Roles
-from obagent.passes.entries import compile_entries
+from obagent.passes.entries import Entries
 from obagent.passes.gates import compile_gates
 from obagent.passes.grants import Grants, check_allowlists
 from obagent.passes.kinds import check_shapes, delegation_tools
@@ -49,7 +49,7 @@ def assemble(
     gates = take(compile_gates(policy, toolbox, entry_tools))
     grants = Grants(policy, toolbox, gates)
     prompts = Prompts(policy, inventory)
-    entries = take(compile_entries(policy, grants, gates, prompts, roles, entry_tools))
+    entries = take(Entries(policy, grants, gates, prompts, roles, entry_tools).compile())
     for name, segment in policy.segments.items():
         if segment.text is None:
             diagnostics += policy.missing(("segments", name), "`text`", "write what it adds")

@@ -21,22 +21,7 @@ from obagent.source.node import KeyPath
 _CONTROL = "agents_control"
 
 
-def compile_entries(
-    policy: Policy,
-    grants: Grants,
-    gates: dict[str, Gate],
-    prompts: Prompts,
-    roles: Roles,
-    entry_tools: Set[str],
-) -> tuple[dict[str, Entry], list[Diagnostic]]:
-    compiler = _Entries(policy, grants, gates, prompts, roles, entry_tools)
-    # A continuable entry selects the control entry, so it must know whether there is one.
-    for id in sorted(policy.entries, key=lambda id: id != _CONTROL):
-        compiler.add(id)
-    return compiler.entries, [*compiler.diagnostics, *compiler.children.diagnostics]
-
-
-class _Entries:
+class Entries:
     def __init__(
         self,
         policy: Policy,
@@ -65,7 +50,13 @@ class _Entries:
         self.owners: dict[str, str] = {}  # The entry that gives each delegation tool.
         self.diagnostics: list[Diagnostic] = []
 
-    def add(self, id: str) -> None:
+    def compile(self) -> tuple[dict[str, Entry], list[Diagnostic]]:
+        # A continuable entry selects the control entry, so it must know whether there is one.
+        for id in sorted(self.policy.entries, key=lambda id: id != _CONTROL):
+            self._add(id)
+        return self.entries, [*self.diagnostics, *self.children.diagnostics]
+
+    def _add(self, id: str) -> None:
         spec = self.policy.entries[id]
         kind = kind_of(spec)
         if kind is None or spec.disabled:

@@ -6,6 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Position, Related
+from obagent.diagnostics.codes import Code
 from obagent.diagnostics.wording import listed
 from obagent.passes.gates import closed_by
 from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_capabilities, unknown_tools
@@ -90,7 +91,7 @@ class Grants:
         ceilings: Sequence[Ceiling] = (),
     ) -> Diagnostic | None:
         """Say why a child can't have all of a known capability, but for its `deny_tools`."""
-        code = "capability-not-allowed"
+        code: Code = "capability-not-allowed"
         for ceiling in (self.allowlist, *ceilings):
             if capability not in ceiling.allowed:
                 message = f"`{capability}` is not an allowed capability"

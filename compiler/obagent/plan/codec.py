@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from obagent.diagnostics import Position, Refusal, refusal
+from obagent.diagnostics.codes import Code
 from obagent.plan.model import FORMAT, Entry, Plan
 from obagent.plan.names import MAIN, delegation_tool
 
@@ -91,5 +92,5 @@ def _find(data: bytes, name: str, needle: bytes, start: int = 0) -> Position:
     return Position(name, data.count(b"\n", 0, max(0, data.find(needle, start))) + 1)
 
 
-def _refusal(code: str, message: str, at: Position, help: str = _RECOMPILE) -> Refusal:
+def _refusal(code: Code, message: str, at: Position, help: str = _RECOMPILE) -> Refusal:
     return refusal(code, message, at, help)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, convert, field
 
 from obagent.diagnostics import Diagnostic, Position, Related
+from obagent.diagnostics.codes import Code
 from obagent.plan.model import Action, Audience, Limits, Mode, Model
 from obagent.plan.record import Names
 from obagent.source.node import KeyPath, Node
@@ -136,7 +137,7 @@ class Policy(Section, frozen=True, kw_only=True):
         return self.tree.nearest(*path).source.built_in
 
     def error(
-        self, code: str, path: KeyPath, message: str, help: str, *related: Related
+        self, code: Code, path: KeyPath, message: str, help: str, *related: Related
     ) -> Diagnostic:
         return Diagnostic(code=code, message=message, at=self.at(*path), help=help, related=related)
 

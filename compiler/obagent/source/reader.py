@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.diagnostics.codes import Code
 from obagent.source.text import Source, decode
 
 MAX_FILE_BYTES = 32_000_000
@@ -94,7 +95,7 @@ def read_bytes(
     except OSError as error:
         # What is no regular file has no end: it is past any limit.
         endless = error.errno == 0 and not path.is_dir()
-        code = "limit-exceeded" if endless else "unreadable-file"
+        code: Code = "limit-exceeded" if endless else "unreadable-file"
         problem = f"can't be read: {str(error.strerror).lower()}"
         help = "check the path; one inside a file is relative to that file"
     else:

@@ -9,6 +9,7 @@ from yaml import MarkedYAMLError, events
 from yaml._yaml import CParser
 
 from obagent.diagnostics import Diagnostic, Refusal, Related, in_reading_order
+from obagent.diagnostics.codes import Code
 from obagent.source.node import Node, Tagged
 from obagent.source.text import Source
 from obagent.source.yaml_errors import check_characters, syntax_error
@@ -188,7 +189,7 @@ class _Builder:
                 message = f"this file has more than {most:,} {what}"
                 raise self.refusal(node, message, "simplify or split it", "limit-exceeded")
 
-    def refusal(self, node: Node, message: str, help: str, code: str = "yaml-syntax") -> Refusal:
+    def refusal(self, node: Node, message: str, help: str, code: Code = "yaml-syntax") -> Refusal:
         found = Diagnostic(code=code, message=message, at=node.at, help=help)
         return Refusal(*self.duplicates, found)
 

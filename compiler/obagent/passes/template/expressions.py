@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import TemplateError as JinjaError
 from jinja2 import Undefined, nodes
 
+from obagent.diagnostics.codes import Code
 from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.passes.template.budget import MAX_NUMBER, Budget, OverBudget, allow
 from obagent.passes.template.filters import JINJA, TAKE_UNDEFINED, apply_filter
@@ -39,7 +40,7 @@ class TemplateError(Exception):
     """`word` is what to point at, in the template's line."""
 
     def __init__(
-        self, code: str, message: str, node: nodes.Node, help: str, word: str = ""
+        self, code: Code, message: str, node: nodes.Node, help: str, word: str = ""
     ) -> None:
         super().__init__(message)
         self.code, self.line, self.help, self.word = code, node.lineno, help, word
