@@ -19,12 +19,13 @@ def distrust(
 ) -> Diagnostic | None:
     """Say why the hub's settings refuse a role, if they do. `claimed` is its catalog's word."""
     trust, key = trust_of(hub, role.publisher), f"hubs.{hub.name}"
+    code: Code
     if digest in hub.revoked:
         code, problem = "revoked-role", f"is revoked: its digest is in `{key}.revoked`"
         help = "move to another version, with `obagent update` or a new `@version`, or remove it"
     elif claimed and claimed != trust:
         verb = "lists" if trust == "reference" else "does not list"
-        code: Code = "untrusted-role"
+        code = "untrusted-role"
         problem = f"is `{claimed}` in its catalog, but `{key}.trustedPublishers` {verb} "
         problem += f"`{role.publisher}`"
         help = "the two must agree: list just the publishers whose roles the hub calls `reference`"
