@@ -15,7 +15,7 @@ from obagent.source.text import Source
 from obagent.source.yaml_errors import check_characters, syntax_error
 
 MAX_DEPTH = 64
-MAX_VALUES = 1_000_000  # These two count an alias as all that it stands for.
+MAX_VALUES = 600_000  # These two count an alias as all that it stands for.
 MAX_CHARACTERS = 64_000_000
 _MOST_DUPLICATES = 1_000  # Then reading stops.
 
