@@ -116,6 +116,23 @@ def test_a_click_that_fails_is_taken_back(page):
     assert agents(page.send()) == ["helper_b"]
 
 
+def test_a_failed_tick_does_not_keep_the_switch_on(page):
+    page.switch.click()
+    page.saved()
+    held = []
+    page.raw.route(COMMANDS, lambda route: held.append(route), times=2)
+
+    page.checkbox("helper_a").click()
+    page.checkbox("helper_b").click()
+    page.switch.click()
+    for _ in range(2):
+        page.wait_until(lambda: held)
+        held.pop().fulfill(status=500)
+    page.saved()
+
+    assert page.session.command("/ob status")["text"].startswith("obagent is off")
+
+
 def test_what_the_rows_say(page):
     page.unfold()
     expect(page.checkbox("Code review")).to_be_disabled()

@@ -80,10 +80,11 @@ export class Conversation {
     while (this.dock.value && this.saving) {
       const count = this.#wishes.length
       for (const line of commands(this.dock.value, this.choice)) {
-        this.refusal ||= await this.run(line)
+        const refusal = await this.run(line) // A refused selection must not keep the switch on.
+        this.refusal ||= refusal
       }
       await this.dock.refresh()
-      this.#wishes.splice(0, this.refusal || this.dock.failed ? Infinity : count)
+      this.#wishes.splice(0, this.dock.failed ? Infinity : count)
     }
     this.dock.changed()
   }
