@@ -56,15 +56,15 @@ def test_day_one():
 DSH 0.2.1-rc.2, profile headless: the default plan, from policy.yml
 
         agent                      offered    refused     prompt  model
-  ok    main, in a new session    25 tools    3 tools   17 lines  deepseek-official/deepseek-flash
-  ok    main, switched off        20 tools    8 tools     1 line  deepseek-official/deepseek-flash
-  ok    main, with all selected   28 tools    0 tools   21 lines  deepseek-official/deepseek-flash
-  ok    code_review, one-shot      5 tools   22 tools   10 lines  deepseek-official/deepseek-flash
-  ok    general, continuable      16 tools   11 tools   11 lines  deepseek-official/deepseek-flash
-  ok    DSH's own children        16 tools   10 tools    0 lines  deepseek-official/deepseek-flash
+  ok    main, in a new session    28 tools    3 tools   31 lines  deepseek-official/deepseek-flash
+  ok    main, switched off        20 tools   11 tools     1 line  deepseek-official/deepseek-flash
+  ok    main, with all selected   31 tools    0 tools   35 lines  deepseek-official/deepseek-flash
+  ok    code_review, one-shot      5 tools   25 tools   10 lines  deepseek-official/deepseek-flash
+  ok    general, continuable      16 tools   14 tools   11 lines  deepseek-official/deepseek-flash
+  ok    DSH's own children        16 tools   13 tools    0 lines  deepseek-official/deepseek-flash
 
 DSH enforces the plan. Each agent got exactly the planned tools and prompt,
-and 54 calls to closed tools were refused. No tokens were spent.
+and 66 calls to closed tools were refused. No tokens were spent.
 """)
 
 
