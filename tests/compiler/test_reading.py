@@ -263,8 +263,8 @@ class TestNamedFiles:
 
     def test_or_in_its_work_tree_but_not_in_git_s_own_folder(self):
         git("init")
-        write("shared.md", "Shared.")
-        assert errors(self.NAMES.format("../shared.md"), "project/policy.yml") == []
+        write("common.md", "Shared.")
+        assert errors(self.NAMES.format("../common.md"), "project/policy.yml") == []
         assert errors(self.NAMES.format(".git/config")) == [("outside-project", 3)]
 
     def test_a_missing_one_is_reported_where_it_is_named(self):

@@ -25,7 +25,7 @@ from support.strategies import MODELS, build, gates, policies
 # No inventory has these, so only a prefix can match them.
 STRANGERS = {"mcp__gh__new", "mcp__other", "web_new", "job_new", "subagent_generic", "stranger"}
 ROUTES = [*MODELS, "acme/new", "third/one"]
-FILES = ["/opt/a", "/opt/docs/a", "~/notes/a", "../shared/a", "/etc/a"]
+FILES = ["/opt/a", "/opt/docs/a", "~/notes/a", "../common/a", "/etc/a"]
 AMOUNTS = range(6)
 
 

@@ -56,7 +56,7 @@ allowlists = keys(
     capabilities=without([*CAPABILITIES, "source-control.write"]),
     readOnlyTools=without(["read", "glob", "git_read", "web_search", "mcp__gh__get"]),
     models=some(["*", "acme/*", *MODELS], 1),
-    paths=some(["/opt", "/opt/docs", "~/notes", "../shared"]),
+    paths=some(["/opt", "/opt/docs", "~/notes", "../common"]),
 )
 switches = keys(selected=st.booleans(), disabled=st.sampled_from([False, False, True]))
 child_keys = merged(
