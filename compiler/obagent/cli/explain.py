@@ -19,7 +19,7 @@ _RENDERERS = {"text": render_text, "json": render_json, "markdown": render_markd
 @click.option("--agent", metavar="ID", default=MAIN, help="For this entry's child, not `main`.")
 @click.option("--format", "form", type=click.Choice([*_RENDERERS]), default="text")
 def command(policies: tuple[Path, ...], name: str, agent: str, form: str) -> None:
-    """Say why a tool or a capability is open or closed, with file and line."""
+    """Say why a tool or a capability is open or closed."""
     if len(policies) > 1 or name.endswith((".yml", ".yaml")):
         raise click.UsageError("name a policy, and then one tool or capability")
     policy = policy_or_default(policies[0] if policies else None)

@@ -13,7 +13,7 @@ from obagent.source.write import write_atomically
 @click.command("init")
 @click.argument("policy", type=FILE, default=DEFAULT_POLICY)
 def command(policy: Path) -> None:
-    """Write a first policy, and the schema that editors complete it from."""
+    """Write a first policy, and its schema for editors."""
     name = visible(str(policy))
     if policy.exists() or policy.is_symlink():
         help = "edit it, or name another file"

@@ -15,7 +15,7 @@ from obagent.review.diff.text import render_changes
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--policy", type=POLICY_FILE, help="The policy to update.  [default: policy.yml]")
 def command(names: tuple[str, ...], policy: Path | None) -> None:
-    """Move the pins of roles and git baselines, compile, and show what that changed.
+    """Move the pins of roles and git baselines, and show the change.
 
     NAME is an entry's id, a role's name or a baseline's repository. With none, all pins move.
     """
