@@ -61,7 +61,6 @@ def test_inspect(dsh, session):
     digests = {
         lock_of(SCRIBE)["role"]["manifestDigest"]: "MANIFEST",
         digest_of(SCRIBE): "BUNDLE",
-        dsh.plan.entries["notes"].role.receipt["policyDigest"]: "POLICY",
     }
     text = session.command("/rolehub inspect notes")["text"]
     for digest, word in digests.items():
@@ -82,8 +81,7 @@ Model: deepseek-official/deepseek-v4-pro
 Limits: maxTurns 12
 Started by: a person
 Manifest digest: MANIFEST
-Bundle digest: BUNDLE
-Policy digest: POLICY\
+Bundle digest: BUNDLE\
 """)
 
 

@@ -62,7 +62,6 @@ export function inspectReport(subject, { id, entry, role }) {
     'Started by': why ? `nobody here: ${why}` : starters,
     'Manifest digest': role.manifestDigest,
     'Bundle digest': role.bundleDigest,
-    'Policy digest': role.receipt.policyDigest,
   }
   return [
     `${id}: ${role.displayName}, ${role.hub}/${role.name}@${role.version}`,

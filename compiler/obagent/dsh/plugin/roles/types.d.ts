@@ -31,7 +31,6 @@ export interface Role {
   notGranted: string[]
   denied: string[]
   approvedInAdvance?: string[]
-  receipt: { policyDigest: string }
 }
 
 interface Address {
