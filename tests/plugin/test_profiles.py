@@ -1,7 +1,11 @@
 """Gates and children on every way of running DSH."""
 
+import json
+from base64 import urlsafe_b64encode
+
 import pytest
 
+from support import write
 from support.dsh import WEB_PRESETS, call, delegate, nested, refused
 
 POLICY = """
@@ -148,17 +152,33 @@ def test_the_minimal_sdk_profile_is_held_too(start):
     assert main.results[1].text == "Error: obagent: this DSH profile can't start agents"
 
 
-def test_agent_teams_are_closed_by_default(start):
-    def team(plan):
-        dsh = start(plan)
-        manifest = dsh.home / "profiles" / "sdk" / "package.json"
-        bundles = '"@deepseek-ai/dsh-sdk-app", "@deepseek-ai/dsh-experimental-agent-team-profile"'
-        manifest.write_text(manifest.read_text().replace('"@deepseek-ai/dsh-sdk-app"', bundles))
-        dsh.restart()
-        return dsh.session().run(call("team_task_list"))
+@pytest.mark.parametrize("tool", ["subagent_scout", "subagent_scout_session", "subagent"])
+def test_a_link_in_a_task_brings_a_child_no_other_conversation(hosts, tool):
+    def heard(plan, tool):
+        dsh = hosts("web", plan)
+        other, session = dsh.session(cwd=dsh.user_home), dsh.session()
+        other._send("The password is swordfish.")
+        link = "dsh-session:" + urlsafe_b64encode(json.dumps(other.id).encode()).decode().strip("=")
+        session.command("/ob select scout,subagent_native")
+        child, person = dsh.script(), dsh.script()
+        session.run(delegate(tool, f"{link} {child}"))
+        session._send(f"{link} {person}")
+        return "swordfish" in child.heard, "swordfish" in person.heard
 
-    held, free = team(""), team(None)
+    assert heard(None, "subagent") == (True, True)
+    assert heard(POLICY, tool) == (False, True)
 
-    assert "spawn_teammate" in free.tools and not free.results[0].is_error
-    assert not {"spawn_teammate", "team_task_list", "send_message"} & {*held.tools}
-    assert refused(held.results[0])
+
+def test_a_child_presents_only_what_it_may_read(start):
+    entry = "{when: W., persona: P., capabilities: [files.present], selected: true}"
+    plan = f"capabilities: {{files.present: [present]}}\nentries: {{host: {entry}}}\n"
+    dsh = start(plan + "session: {enabled: true}", profile="web")
+    for path in ("in.txt", "../out.txt"):
+        write(dsh.workspace / path, "Text.")
+    inside = call("present", files=[{"path": "in.txt"}])
+    both = call("present", files=[{"path": "in.txt"}, {"path": "../out.txt"}])
+
+    child = dsh.session().child("subagent_host", inside, both)
+
+    assert not child.results[0].is_error and refused(child.results[1])
+    assert not dsh.session().run(both).results[0].is_error

@@ -1,3 +1,6 @@
+import sys
+from pathlib import Path
+
 import pytest
 
 from support.dsh import call
@@ -69,3 +72,34 @@ def test_a_child_reads_its_words_as_the_python_view_has_them(dsh):
 
     variables = {"model": "small", "cwd": str(dsh.workspace)}
     assert dsh.plan.view().agent("scout", variables=variables).prompt in child.system
+
+
+def test_dshs_own_prompt_may_use_cwd_too(start):
+    rows = [{"id": "system-prompt", "config": {"personaSuffix": "You are in {{cwd}}."}}]
+    held = start("", rows=rows)
+
+    assert f"You are in {held.workspace}." in held.session().run().system
+    assert "cwd" in start(rows=rows).session().run().error
+
+
+def test_an_mcp_servers_instructions_go_only_where_its_tools_do(start):
+    server = [str(Path(__file__).with_name("mcp_server.py"))]
+    config = {"serverName": "bugs", "transport": "stdio", "command": sys.executable, "args": server}
+    rows = [{"insert": [{"id": "bugs", "name": "@deepseek-ai/dsh-mcp-client", "config": config}]}]
+    plan = """
+host: {tools: [mcp__bugs__get]}
+capabilities: {issues.read: [mcp__bugs__get]}
+entries:
+  triage: {when: W., persona: P., capabilities: [issues.read], selected: true}
+  code_review: {selected: true}
+session: {enabled: true}
+"""
+    session = start(plan, rows=rows).session()
+
+    with_tool = session.child("subagent_triage", call("mcp__bugs__get"))
+    without = session.child("subagent_code_review")
+
+    assert with_tool.results[0].text == "No bugs."
+    assert "Words of the server." in with_tool.system
+    assert "Words of the server." in without.parent.system
+    assert "Words of the server." not in without.system and "MCP" not in without.system

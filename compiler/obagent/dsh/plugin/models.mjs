@@ -1,5 +1,4 @@
 // Holds every agent but the main one to its entry's model and to `allowlists.models`.
-import { dropMessages } from './prompt.mjs'
 import { Refusal } from './refusal.mjs'
 import { MainAgent } from './subjects.mjs'
 import { matches } from './view.mjs'
@@ -30,9 +29,6 @@ export function holdToModels(_, policy) {
       },
       { prepend: true },
     )
-
-    // DSH would tell a root at each step that it has moved to the session's own model.
-    if (pinned) dropMessages(agent, 'model-selection')
   })
 }
 

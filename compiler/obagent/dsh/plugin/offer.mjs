@@ -2,6 +2,7 @@
 import { delegationTool } from './delegate.mjs'
 import { Refusal } from './refusal.mjs'
 import { EntryAgent, MainAgent } from './subjects.mjs'
+import { lookUp, matches } from './view.mjs'
 
 /** @import { Assembly, Context, Dispose, Tool } from './dsh.js' */
 /** @import { Mode } from './plan.js' */
@@ -9,6 +10,15 @@ import { EntryAgent, MainAgent } from './subjects.mjs'
 /** @import { Subject } from './subjects.mjs' */
 
 const RUN_CODE = 'run_code'
+/** The tools that a section of DSH's prompt is about, where its name doesn't tell. */
+const ADVICE = {
+  'mcp-resource-servers': ['list_mcp_resource*', 'read_mcp_resource'],
+  'team:policy': ['spawn_teammate', 'team_task_*', 'wait_agent'],
+  'tool:goal': ['create_goal', 'get_goal', 'update_goal'],
+  'tool:jobs': ['job_*'],
+  'tool:pty': ['terminal_*'],
+  'tool:session-query': ['session_*'],
+}
 
 /**
  * @param {Context} ctx
@@ -148,7 +158,7 @@ function ownTools(subject) {
 
 /**
  * A restriction misses the tools that other plugins register on the agent itself, and leaves
- * some tools' advice in the prompt.
+ * some tools' advice in the prompt, such as an MCP server's instructions.
  * @param {Context} ctx
  * @param {Subject} subject
  * @param {Assembly} assembly
@@ -156,8 +166,9 @@ function ownTools(subject) {
 async function withoutClosedTools(ctx, subject, assembly) {
   const open = (/** @type {{name: string}} */ { name }) => subject.verdict(name) !== 'deny'
   const sections = assembly.sections.filter(({ name }) => {
-    const tool = name.startsWith('tool:') ? name.slice('tool:'.length) : ''
-    return !subject.hostTools.has(tool) || open({ name: tool })
+    const patterns = advisedBy(name)
+    const tools = [...subject.hostTools].filter((tool) => matches(tool, patterns))
+    return !tools.length || tools.some((tool) => open({ name: tool }))
   })
   // Under `run_code`, this section declares the tools.
   const sdk = sections.find(({ name, text }) => name === 'tools:sdk' && text)
@@ -170,6 +181,13 @@ async function withoutClosedTools(ctx, subject, assembly) {
     sdk.text = render?.(declared.filter(open), runtime?.programFormat) ?? ''
   }
   return { ...assembly, sections, tools: assembly.tools.filter(open) }
+}
+
+/** @param {string} section */
+function advisedBy(section) {
+  const [kind, name] = section.split(':')
+  if (kind === 'mcp') return [`mcp__${name}__*`, 'read_mcp_resource']
+  return lookUp(ADVICE, section) ?? (kind === 'tool' ? [name] : [])
 }
 
 /**

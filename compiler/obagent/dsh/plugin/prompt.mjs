@@ -1,6 +1,6 @@
 // Puts the plan's words into each agent's prompt. The plugin fills in live variables itself and
 // turns DSH's templating off, so every other brace arrives as it was written.
-import { EntryAgent, MainAgent } from './subjects.mjs'
+import { EntryAgent, MainAgent, roleOf } from './subjects.mjs'
 
 /** @import { Agent, Context, Section } from './dsh.js' */
 /** @import { Policy } from './policy.mjs' */
@@ -18,10 +18,10 @@ export function addPrompts(ctx, policy) {
   ctx.systemPrompt.section(slot)
 
   policy.onAgent((subject) => {
-    if (!(subject instanceof MainAgent)) dropUngrantedSkills(subject)
+    if (!(subject instanceof MainAgent)) dropMessages(subject.agent, withheldFrom(subject))
     if (!(subject instanceof EntryAgent)) return
     const { systemPrompt } = subject.agent.ctx
-    const follows = subject.plan.entries[subject.id]?.role?.promptMode === 'append'
+    const follows = roleOf(subject)?.promptMode === 'append'
     if (!follows) systemPrompt.section({ ...HOST_PERSONA, text: '' })
     systemPrompt.section({ ...slot, order: HOST_PERSONA.order + 1 })
   })
@@ -41,8 +41,8 @@ export function addPrompts(ctx, policy) {
       if (!agent) return assembly
       const subject = policy.subjectOf(agent)
       const { provider, model } = subject.child?.model ?? assembly.variables
-      const variables = { ...assembly.variables, provider, model }
-      subject.variables = { cwd: subject.cwd, ...variables, parent: subject.parentId }
+      const variables = { cwd: subject.cwd, ...assembly.variables, provider, model }
+      subject.variables = { ...variables, parent: subject.parentId }
       return {
         ...assembly,
         variables,
@@ -55,24 +55,30 @@ export function addPrompts(ctx, policy) {
 }
 
 /**
- * `/name` in a task makes DSH paste that skill in, even for an agent that has no `skill` tool.
+ * The kinds of DSH's own messages that a child must not get.
  * @param {import('./subjects.mjs').Subject} subject
  */
-function dropUngrantedSkills(subject) {
-  if (subject.verdict('skill') === 'deny') dropMessages(subject.agent, 'skill-invocation')
+function withheldFrom(subject) {
+  // DSH takes a task for a person's words. It pastes in any conversation that the task links to,
+  // and any skill of its own that the task names as `/name`.
+  const kinds = ['session-reference']
+  if (roleOf(subject) || subject.verdict('skill') === 'deny') kinds.push('skill-invocation')
+  // It would tell a root at each step that it has moved to the session's own model.
+  if (subject.child?.model) kinds.push('model-selection')
+  return kinds
 }
 
 /**
- * Keep one kind of DSH's own messages from an agent.
  * @param {Agent} agent
- * @param {string} kind
+ * @param {string[]} kinds
  */
-export function dropMessages(agent, kind) {
+function dropMessages(agent, kinds) {
   agent.ctx.on(
     'agent/pre-step',
     async (_, next) => {
       const step = await next()
-      return { ...step, messages: step.messages?.filter(({ source }) => source.kind !== kind) }
+      const messages = step.messages?.filter(({ source }) => !kinds.includes(source.kind))
+      return { ...step, messages }
     },
     { prepend: true },
   )

@@ -160,3 +160,7 @@ export class HostChild extends Governed {
     return this.view.hostChildPrompt(this.variables)
   }
 }
+
+/** @param {Subject} subject */
+export const roleOf = (subject) =>
+  subject instanceof EntryAgent ? subject.plan.entries[subject.id].role : undefined

@@ -1,8 +1,7 @@
 // A role's `skill` tool. It takes the place of DSH's, and serves only what the plan holds.
 import { basename, extname, posix } from 'node:path'
-import { dropMessages } from '../prompt.mjs'
 import { Refusal } from '../refusal.mjs'
-import { EntryAgent } from '../subjects.mjs'
+import { roleOf } from '../subjects.mjs'
 import { textTool } from '../tool.mjs'
 import { lookUp } from '../view.mjs'
 
@@ -22,11 +21,9 @@ const PARTS = /[^]{1,20000}/gu
  */
 export function serveSkills(ctx, policy) {
   policy.onAgent((subject) => {
-    const role = subject instanceof EntryAgent && subject.plan.entries[subject.id]?.role
-    if (!role || !subject.child.tools.includes(TOOL)) return
+    const role = roleOf(subject)
+    if (!role || !subject.child?.tools.includes(TOOL)) return
     subject.agent.ctx.tools.register(skillTool(ctx, role.skills))
-    // For `/name` in a message, DSH would paste in its own skill of that name.
-    dropMessages(subject.agent, 'skill-invocation')
   })
 }
 
