@@ -3,7 +3,7 @@ import { checkResumable, originOf } from './child-id.mjs'
 import { checkPaths } from './files.mjs'
 import { Refusal } from './refusal.mjs'
 import { MainAgent } from './subjects.mjs'
-import { REPLY_TOOL } from './view.mjs'
+import { gatesOn, REPLY_TOOL } from './view.mjs'
 
 /** @import { Call, Context, Fields } from './dsh.js' */
 /** @import { Policy } from './policy.mjs' */
@@ -59,11 +59,10 @@ function check(subject, { name, arguments: args }) {
  */
 function whyClosed(subject, tool) {
   if (!(subject instanceof MainAgent)) return `\`${tool}\` is not among this agent's tools`
-  const { view } = subject
-  if (view.gates(tool).some(([, { action }]) => action === 'deny'))
-    return cite(subject, tool, 'deny')
-  const cause = view.enabled ? 'no selected entry opens it' : 'the switch is off'
-  const notes = view.gates(tool).map(([, gate]) => (gate.action === 'select' ? gate.message : ''))
+  const gates = gatesOn(subject.plan, tool)
+  if (gates.some(([, { action }]) => action === 'deny')) return cite(subject, tool, 'deny')
+  const cause = subject.view.enabled ? 'no selected entry opens it' : 'the switch is off'
+  const notes = gates.map(([, gate]) => (gate.action === 'select' ? gate.message : ''))
   return [`\`${tool}\` is closed: ${cause}.`, ...notes].filter(Boolean).join(' ')
 }
 
@@ -73,7 +72,7 @@ function whyClosed(subject, tool) {
  * @param {'ask' | 'deny'} action
  */
 function cite(subject, tool, action) {
-  const gates = subject.view.gates(tool).filter(([, gate]) => gate.action === action)
+  const gates = gatesOn(subject.plan, tool).filter(([, gate]) => gate.action === action)
   const verb = action === 'ask' ? 'asks before' : 'closes'
   const sentences = gates.flatMap(([name, { message }]) => [
     `the gate \`${name}\` ${verb} \`${tool}\`.`,
@@ -86,10 +85,10 @@ function cite(subject, tool, action) {
  * @param {Subject} subject
  * @param {Fields} args `target` is the recipient in the tool of DSH's agent teams.
  */
-function checkRecipient(subject, { agent_id: recipient, target = 'lead' }) {
+function checkRecipient(subject, { agent_id: recipient, target }) {
   const { plan, parentId } = subject
   if (parentId) {
-    if ((recipient ?? parentId) === parentId && target === 'lead') return
+    if ((recipient ?? parentId) === parentId && (target ?? 'lead') === 'lead') return
     throw new Refusal(`a child may write to its parent only, which is ${parentId}`)
   }
   // A message gives a child new work, so it takes the right to start such a child.
@@ -98,8 +97,11 @@ function checkRecipient(subject, { agent_id: recipient, target = 'lead' }) {
   if (origin) {
     checkResumable(plan, origin)
     const { kind, opens } = plan.entries[origin.id]
-    if (kind === 'role' || opens.some(open)) return // A person starts a role without selecting it.
-    throw new Refusal(`that agent can't be given more work: \`${origin.id}\` is not selected`)
+    // A person starts a role without selecting it.
+    if (kind !== 'role' && !opens.some(open)) {
+      throw new Refusal(`that agent can't be given more work: \`${origin.id}\` is not selected`)
+    }
+    if (!target) return // Each tool ignores the other's argument, so both must pass.
   }
   if (plan.hostChildren.startedBy.some((tool) => subject.hostTools.has(tool) && open(tool))) return
   throw new Refusal("no selected entry has an agent with that id, or opens DSH's own children")

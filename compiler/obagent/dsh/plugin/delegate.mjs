@@ -41,8 +41,12 @@ export function delegationTool(parent, id, mode, name) {
     },
     async (/** @type {Task} */ task, { signal }) => {
       const child = await startChild(parent, id, mode, task, signal)
-      if (mode === 'continuable') return `started subagent ${child.childId}`
-      return answerOf(parent, id, child, signal)
+      const note = child.startsElsewhere
+        ? `\n[obagent: your working directory is outside the workspace, so \`${id}\` started in ` +
+          `${parent.setting.workspace} instead.]`
+        : ''
+      if (mode === 'continuable') return `started subagent ${child.childId}${note}`
+      return (await answerOf(parent, id, child, signal)) + note
     },
   )
 }
@@ -62,6 +66,7 @@ export async function startChild(parent, id, mode, task, signal) {
   if (!prompt.trim()) throw new Refusal('the prompt is empty')
   const { context, model } = childOf(parent.plan, id)
   const { workspace } = parent.setting
+  const startsElsewhere = !contains(workspace, real(parent.cwd))
   const mark = parent.plan.entries[id].role ? ROLE_MARK : ''
   const childId = task.childId ?? newChildId(parent.plan, id, mode) + mark
   const activation = await subagents.startActivation({
@@ -73,12 +78,12 @@ export async function startChild(parent, id, mode, task, signal) {
     request: {
       parent: parent.agent,
       prompt: [{ type: 'text', text: prompt }],
-      cwd: contains(workspace, real(parent.cwd)) ? parent.cwd : workspace,
+      cwd: startsElsewhere ? workspace : parent.cwd,
       agentOptions: model,
       maxDepth: 1,
     },
   })
-  return { ...activation, childId }
+  return { ...activation, childId, startsElsewhere }
 }
 
 /**

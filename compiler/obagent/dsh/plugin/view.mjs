@@ -70,6 +70,18 @@ export function childOf(plan, id) {
   return child
 }
 
+/**
+ * The gates that hold for a call by the main agent.
+ * @param {Plan} plan
+ * @param {string} tool
+ * @returns {[name: string, gate: Gate][]}
+ */
+export const gatesOn = (plan, tool) =>
+  Object.entries(plan.deny).filter(
+    ([, { appliesTo, tools, except = [] }]) =>
+      appliesTo !== 'children' && matches(tool, tools) && !matches(tool, except),
+  )
+
 export class SessionView {
   /**
    * @param {Plan} plan
@@ -121,24 +133,12 @@ export class SessionView {
   }
 
   /**
-   * The gates that hold for a call by the main agent.
-   * @param {string} tool
-   * @returns {[name: string, gate: Gate][]}
-   */
-  gates(tool) {
-    return Object.entries(this.plan.deny).filter(
-      ([, { appliesTo, tools, except = [] }]) =>
-        appliesTo !== 'children' && matches(tool, tools) && !matches(tool, except),
-    )
-  }
-
-  /**
    * Judge a call by the main agent. The tool need not be a known one.
    * @param {string} tool
    * @returns {Verdict}
    */
   verdict(tool) {
-    const actions = this.gates(tool).map(([, gate]) => gate.action)
+    const actions = gatesOn(this.plan, tool).map(([, gate]) => gate.action)
     // obagent's own tools exist only through an entry, whatever the gates say.
     const own = this.delegationTools.has(tool) || AUTHORING_TOOLS.includes(tool)
     const needsOpening = own || actions.includes('select')

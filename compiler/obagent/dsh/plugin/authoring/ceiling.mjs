@@ -1,5 +1,5 @@
 // What a plan makes of a model's request. obagent/dsh/authored/ceiling.py passes the same vectors.
-import { lookUp, MAIN, matches } from '../view.mjs'
+import { gatesOn, lookUp, MAIN } from '../view.mjs'
 import { sha256 } from './store.mjs'
 
 /** @import { Entry, Mode, Plan } from '../plan.js' */
@@ -85,13 +85,10 @@ export function excessOf({ authoring }, fields) {
  * @param {Plan} plan
  * @param {string} tool
  */
-function closingGate({ deny }, tool) {
-  return Object.keys(deny).find((name) => {
-    const { action, appliesTo, tools, except = [] } = deny[name]
-    const opens = action === 'ask' || (action === 'select' && name === 'agents')
-    return !opens && appliesTo !== 'children' && matches(tool, tools) && !matches(tool, except)
-  })
-}
+const closingGate = (plan, tool) =>
+  gatesOn(plan, tool).find(
+    ([name, { action }]) => action === 'deny' || (action === 'select' && name !== 'agents'),
+  )?.[0]
 
 /**
  * The entry for a request that has no problem. Its digest covers the tools that it is granted.
