@@ -1,1 +1,3 @@
-from plugin.conftest import bare, start, start_shared  # noqa: F401
+from support.starting import bare, start, start_shared
+
+__all__ = ["bare", "start", "start_shared"]

@@ -28,7 +28,7 @@ from deepseek_harness import DeepSeekHarness
 from deepseek_harness.errors import HarnessError
 from deepseek_harness_runtime import bundled_runtime_path
 
-from obagent.dsh.scripted_model import Call, Reply, ScriptedModel
+from support.scripted_model import Call, Reply, ScriptedModel
 
 HERE = Path(__file__).parent
 WEB_PRESETS = ["standard", "cordis", "ptc", "minimal"]
