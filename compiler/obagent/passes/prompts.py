@@ -43,11 +43,12 @@ class Prompts:
         if not text or text.isspace():
             message, help = f"`{path[-1]}` is blank", "write its text"
             self.diagnostics.append(self.policy.error("invalid-value", path, message, help))
-        self._size += len(text) + 32 * text.count("\n")
+        lines = text.split("\n")
+        self._size += len(text) + 32 * len(lines)
         if self._size > MAX_PLAN_TEXT:
             message = f"the prompts of this policy pass {MAX_PLAN_TEXT:,} characters here"
             raise Refusal(self.policy.error("limit-exceeded", path, message, "split the policy"))
-        return Text((*text.split("\n"),), variables)
+        return Text(tuple(lines), variables)
 
     def _render(self, node: Node) -> list[str] | None:
         if self._renderer is None:

@@ -38,7 +38,7 @@ def validate_policy(root: Node) -> Validated:
 
 def _check_readable(root: Node) -> None:
     """Refuse, before anything else is said about it, a file that this obagent can't judge."""
-    if str(root.nearest("format").data).startswith("obagent.plan/"):
+    if (form := root.find("format")) and str(form.text).startswith("obagent.plan/"):
         help = "name the policy that it was compiled from"
         message = "this file is a plan, not a policy"
         raise Refusal(Diagnostic(code="invalid-value", message=message, at=root.at, help=help))

@@ -48,15 +48,14 @@ class Node(Struct, eq=False, gc=False):
         return self.children if isinstance(self.children, list) else []
 
     def find(self, *path: str | int) -> Node | None:
-        node = self
-        for step in path:
-            if isinstance(step, int) and step < len(node.items):
-                node = node.items[step]
-            elif isinstance(step, str) and step in node.fields:
-                node = node.fields[step]
-            else:
-                return None
-        return node
+        node: Any = self
+        try:
+            for step in path:
+                node = node.children[step]
+        except (LookupError, TypeError):
+            return None
+        found: Node = node
+        return found
 
     def nearest(self, *path: str | int) -> Node:
         """Follow `path` as far as it leads."""

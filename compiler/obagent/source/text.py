@@ -36,7 +36,7 @@ class Source:
 
 def decode(name: str, data: bytes) -> Source:
     """Read UTF-8, without its byte-order mark. Line ends stay as they are."""
-    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+    if len(data) > MAX_LINES and max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
         message = f"this file has more than {MAX_LINES:,} lines"
         raise refusal("limit-exceeded", message, Position(name), "split it")
     try:

@@ -92,31 +92,46 @@ class _Builder:
         return root
 
     def node(self, event: Any, depth: int) -> Node:
-        node = Node(None, self.source, event.start_mark.index, event.end_mark.index)
-        kind = type(event)
-        if kind is events.AliasEvent:
-            return self.alias(node, event.anchor, depth)
-        if event.anchor:
-            self.anchors.pop(event.anchor, None)
-            before = self.values, self.characters, self.deepest
-            self.deepest = depth
+        if event.anchor or event.tag:
+            return self.marked(event, depth)
         self.values += 1
-        if self.values > MAX_VALUES:
-            self.check_limits(node)
-        if kind is events.ScalarEvent:
-            node.text = text = event.value
-            node.data = _typed(text) if event.implicit[0] and not event.tag else text
+        start, end = event.start_mark.index, event.end_mark.index
+        if _kind(event) is events.ScalarEvent:
+            text = event.value
             self.characters += len(text)
-        else:
+            node = Node(_typed(text) if event.implicit[0] else text, self.source, start, end, text)
+            if self.values > MAX_VALUES:
+                self.check_limits(node)
+            return node
+        node = Node(None, self.source, start, end)
+        if depth >= self.deepest or self.values > MAX_VALUES:
             self.deepest = max(self.deepest, depth + 1)
             self.check_limits(node)
-            (self.mapping if kind is events.MappingStartEvent else self.sequence)(node, depth + 1)
-        if event.tag:
-            self.apply_tag(node, event.tag)
-        if event.anchor:
-            size = self.values - before[0], self.characters - before[1], self.deepest - depth
-            self.anchors[event.anchor] = (node, *size)
-            self.deepest = max(self.deepest, before[2])
+        (self.mapping if type(event) is events.MappingStartEvent else self.sequence)(
+            node, depth + 1
+        )
+        return node
+
+    def marked(self, event: Any, depth: int) -> Node:
+        """Build an alias, or a value with an anchor or a tag."""
+        if _kind(event) is events.AliasEvent:
+            place = Node(None, self.source, event.start_mark.index, event.end_mark.index)
+            return self.alias(place, event.anchor, depth)
+        anchor, tag, event.anchor, event.tag = event.anchor, event.tag, None, None
+        self.anchors.pop(anchor, None)
+        values, characters, deepest, self.deepest = (
+            self.values,
+            self.characters,
+            self.deepest,
+            depth,
+        )
+        node = self.node(event, depth)
+        if tag:
+            self.apply_tag(node, tag)
+        if anchor:
+            size = self.values - values, self.characters - characters, self.deepest - depth
+            self.anchors[anchor] = (node, *size)
+        self.deepest = max(self.deepest, deepest)
         return node
 
     def sequence(self, node: Node, depth: int) -> None:
@@ -171,6 +186,7 @@ class _Builder:
         return replace(node, key=None)
 
     def apply_tag(self, node: Node, tag: str) -> None:
+        node.data = node.data if node.text is None else node.text  # A tag rules out typing.
         shown = tag.replace(_CORE_TAG, "!!")
         if shown == {"str": "!!str", "dict": "!!map", "list": "!!seq"}[type(node.data).__name__]:
             return
