@@ -1,4 +1,4 @@
-"""Times `obagent import` of agent files: into a new policy, and again into the same one.
+"""Times `obagent import` of agent files: into a new policy, then again, and its compile.
 
     python benchmarks/importing.py [--runs N] [--folder AGENTS] [SIZE ...]
 
@@ -27,12 +27,14 @@ def write_agents(size: int, folder: Path) -> Path:
 
 
 def print_rows(agents: Path, program: str, runs: int) -> None:
-    figures: dict[str, list[tuple[float, ...]]] = {"first": [], "second": []}
+    importing = ["import", str(agents.resolve())]
+    steps = {"import": importing, "import again": importing, "compile": ["compile"]}
+    figures: dict[str, list[tuple[float, ...]]] = {name: [] for name in steps}
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as project:
-            for samples in figures.values():
+            for name, samples in figures.items():
                 started = time.perf_counter()
-                usage = measure([program, "import", str(agents.resolve())], Path(project))
+                usage = measure([program, *steps[name]], Path(project))
                 samples.append(((time.perf_counter() - started) * 1000, *astuple(usage)))
     files = len([*agents.rglob("*.md")])
     for name, samples in figures.items():
@@ -47,7 +49,7 @@ def main() -> None:
     parser.add_argument("--obagent", default=str(Path(sys.executable).with_name("obagent")))
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    print("| Files | Import | Wall time | CPU time | Memory |\n|--:|---|--:|--:|--:|")
+    print("| Files | Command | Wall time | CPU time | Memory |\n|--:|---|--:|--:|--:|")
     if options.folder:
         print_rows(options.folder, options.obagent, options.runs)
     for size in options.sizes:

@@ -20,6 +20,7 @@ from typing import Any
 from workload import generate, measure, write_obagent
 
 OBAGENT = str(Path(sys.executable).with_name("obagent"))
+ROLE = Path(__file__).parents[1] / "examples/roles/roles/release-writer"
 Shape = Callable[[Path, int], None]
 
 
@@ -101,6 +102,19 @@ def stale(folder: Path, size: int) -> None:
     )
 
 
+def hub(folder: Path, size: int) -> None:
+    """A `path` hub of renamed copies of the example role, all but the first in use."""
+    for number in range(size):
+        for file in filter(Path.is_file, ROLE.rglob("*")):
+            copy = folder / f"roles/r{number}" / file.relative_to(ROLE)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(file.read_bytes().replace(ROLE.name.encode(), b"r%d" % number))
+    # `official` is a folder too, so that no command contacts it.
+    hubs = {"official": {"path": "roles", "trustedPublishers": ["com.example"]}}
+    roles = {f"r{n}": {"role": f"official/r{n}"} for n in range(1, size)}
+    save(folder / "policy.yml", hubs=hubs, entries=roles)
+
+
 def compiled(folder: Path, size: int) -> None:
     """old.plan.json and policy.plan.json, which differ in every entry."""
     write_obagent(generate(size, seed=8), folder)
@@ -114,12 +128,12 @@ LOAD = (
 )
 # A name, what to write, the smaller size, and the command.
 CASES: list[tuple[str, Shape, int, str]] = [
-    ("compile: entries", plain, 1_000, "compile"),
     ("compile: Chinese templates", chinese, 1_000, "compile"),
     ("compile: templates with a 20-round loop", loops, 100, "compile"),
     ("compile: entries in each of five layers", layers, 200, "compile"),
     ("compile: MCP tools, with a gate for every ten", mcp, 200, "compile"),
     ("compile: errors", errors, 1_000, "compile"),
+    ("compile: errors, as SARIF", errors, 1_000, "compile --format sarif"),
     ("compile: policies in one call", many, 3, "compile p*.yml"),
     ("compile --check", compiled, 1_000, "compile --check"),
     ("migrate", stale, 1_000, "migrate"),
@@ -128,8 +142,11 @@ CASES: list[tuple[str, Shape, int, str]] = [
     ("show --agent", compiled, 1_000, "show policy.plan.json --agent main"),
     ("show --format html", compiled, 500, "show policy.plan.json --format html"),
     ("explain", plain, 1_000, "explain policy.yml filesystem.write"),
-    ("diff: every entry changed", compiled, 1_000, "diff old.plan.json policy.plan.json"),
-    ("host install", compiled, 1_000, "host install policy.plan.json --dsh-home dsh"),
+    ("diff: every entry replaced", compiled, 1_000, "diff old.plan.json policy.plan.json"),
+    ("hub search: roles", hub, 50, "hub search release"),
+    ("hub inspect: roles", hub, 50, "hub inspect official/r0"),
+    ("hub add: roles", hub, 50, "hub add official/r0"),
+    ("update: roles", hub, 50, "update"),
     ("load_plan and a view", compiled, 1_000, LOAD),
 ]
 
