@@ -14,6 +14,7 @@ a `Reply`, or a function from the request to one of those.
 import json
 import os
 import re
+import shutil
 import subprocess
 import time
 from contextlib import ExitStack, chdir
@@ -41,6 +42,16 @@ QUIET_ROWS = [
     "session-telemetry-otel",
 ]
 WEB_SERVICE_ROWS = ["web-search-deepseek", "web-deepseek-api"]
+# Without a sandbox DSH runs no code, and then a test of ours that refuses some proves nothing.
+UNSANDBOXED_ROWS = [
+    {"id": "sandbox-policy", "config": {"mode": "danger-full-access"}},
+    {
+        "id": "permission",
+        "config": {
+            "presets": {"workspace-write": {"sandbox": "danger-full-access", "approval": "ask"}}
+        },
+    },
+]
 NOWHERE = "http://127.0.0.1:9"
 
 
@@ -235,6 +246,7 @@ class Dsh:
         driver = {"address": str(self._address), "secret": uuid4().hex}
         rows = [{"id": id, "disabled": True} for id in QUIET_ROWS]
         rows += [{"id": id, "config": {"baseURL": NOWHERE}} for id in WEB_SERVICE_ROWS]
+        rows += [] if _sandbox_works() else UNSANDBOXED_ROWS
         inserted = [{"id": "test-driver", "name": str(HERE / "driver.mjs"), "config": driver}]
         if self.profile == "web":
             rows.append({"id": "workspace-controller", "disabled": True})
@@ -358,3 +370,12 @@ def wait_until(condition):
 @cache
 def _runtime():
     return str(bundled_runtime_path())
+
+
+@cache
+def _sandbox_works():
+    """It needs bubblewrap, and hides /tmp, where a checkout may have installed DSH itself."""
+    probe = ["bwrap", "--ro-bind", "/", "/", "--tmpfs", "/tmp", "test", "-e", _runtime()]
+    return (
+        bool(shutil.which("bwrap")) and subprocess.run(probe, capture_output=True).returncode == 0
+    )

@@ -25,6 +25,8 @@ def visible(text: str, keep: str = "") -> str:
 
 def without_log_commands(text: str) -> str:
     """GitHub's runner obeys `::` at the start of any line that is printed, and `##[` anywhere."""
+    if "#" not in text and "::" not in text:
+        return text
     colour = r"(?:\x1b\[[\d;]*m)*"  # It is stripped later, so it hides nothing.
     text = re.sub(rf"(#{colour})#(?={colour}(?:vso{colour})?\[)", r"\1<U+0023>", text)
     return re.sub(r"(?m)^([^\S\n]*:):", r"\1<U+003A>", text)
