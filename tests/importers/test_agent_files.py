@@ -243,7 +243,7 @@ def test_what_is_no_agent_is_skipped_with_a_word(imported):
     assert done.losses == snapshot(
         [
             "agents/README.md:1: this file is skipped: it has no front matter",
-            "agents/deep.md:2: this file is left out: this file has too many levels of nesting",
+            "agents/deep.md:2: this file is left out: this file has more than 64 levels of nesting",
             "agents/empty.md:1: this file is skipped: it has no prompt below its front matter",
             "agents/mute.md:1: this file is skipped: it has no `description` that is text",
             "agents/open.md:1: this file is skipped: it has no front matter",

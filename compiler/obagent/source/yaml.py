@@ -50,6 +50,9 @@ def parse_yaml(
     try:
         root = builder.document()
     except MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml looks further ahead than the builder.
+            builder.deepest = MAX_DEPTH + 1
+            builder.check_limits(Node(None, source, getattr(error.problem_mark, "index", 0), 0))
         raise Refusal(*builder.duplicates, syntax_error(source, error)) from None
     if duplicates is not None:
         duplicates += builder.duplicates

@@ -47,9 +47,6 @@ def check_characters(source: Source) -> None:
 
 def syntax_error(source: Source, error: MarkedYAMLError) -> Diagnostic:
     at = source.position(error.problem_mark.index if error.problem_mark else 0)
-    if "nesting depth" in str(error.problem):  # libyaml can look further ahead than the builder.
-        message, help = "this file has too many levels of nesting", "simplify it"
-        return Diagnostic(code="limit-exceeded", message=message, at=at, help=help)
     opened = source.position(error.context_mark.index) if error.context_mark else at
     above = source.position(source.line_starts[max(0, at.line - 2)])
     causes = (
