@@ -178,6 +178,7 @@ class Dsh:
     def __exit__(self, *_):
         self.stop()
         self._serving.close()
+        shutil.rmtree(self.user_home / ".cache", ignore_errors=True)  # DSH unpacks 80 MB there.
 
     def restart(self, plan=...):
         self.stop()
