@@ -5,7 +5,7 @@ from pathlib import Path, PureWindowsPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import Refusal, refusal
 from obagent.source.node import Node
 from obagent.source.reader import Reader, display_name, read_source
 from obagent.source.text import Source
@@ -34,8 +34,8 @@ class Place(Struct, frozen=True):
     def read(self, named_by: Node | None = None) -> Source:
         try:
             return read_source(self.file, self.reader)
-        except Refusal as refusal:
-            found = refusal.diagnostics[0]
+        except Refusal as error:
+            found = error.diagnostics[0]
             if named_by is None or found.code == "not-utf8":
                 raise
             raise Refusal(replace(found, at=named_by.at)) from None
@@ -50,4 +50,4 @@ def place_of(path: Path, reader: Reader) -> Place:
 
 def _outside(name: Node, problem: str, help: str) -> Refusal:
     message = f"`{name.data}` {problem}"
-    return Refusal(Diagnostic(code="outside-project", message=message, at=name.at, help=help))
+    return refusal("outside-project", message, name.at, help)

@@ -91,6 +91,5 @@ class NamedFiles:
             if "\0" in source.text:
                 at = source.position(source.text.index("\0"))
                 raise refusal("not-utf8", "this file is not text", at, "save it as UTF-8")
-            text = source.text.replace("\r\n", "\n").replace("\r", "\n")
-            self.sources[named.file] = Source(source.name, text)
+            self.sources[named.file] = source.with_line_feeds()
         return self.sources[named.file]

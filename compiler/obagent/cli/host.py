@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from obagent.build.plans import plan_of
 from obagent.cli.dsh_home import home_option
 from obagent.cli.output import report
-from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors
+from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors, refusal
 from obagent.diagnostics.wording import counted, listed, visible
 from obagent.dsh import install as installing
 from obagent.dsh.home import Home
@@ -174,7 +174,7 @@ def _review(yes: bool) -> installing.Review:
             click.echo(f"Existing children of {names} can no longer resume.\n")
         if problem and not yes:
             help = "nothing was changed; to accept it, run the command again with `--yes`"
-            raise Refusal(Diagnostic(code="needs-consent", message=problem, help=help))
+            raise refusal("needs-consent", problem, None, help)
 
     return review
 

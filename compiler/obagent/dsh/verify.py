@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import refusal
 from obagent.dsh import rows
 from obagent.dsh.expectations import Expectation, Finding, judge
 from obagent.dsh.trial import Job, Observation, Session, Start, Trial, Visit
@@ -42,7 +42,7 @@ def verify(
     if loop := next(filter(rows.is_unguarded_loop, trial.plugins), None):
         message = f"the profile `{trial.profile}` has an agent loop that runs without obagent"
         help = f"add `{rows.SERVICE}` to the `inject` of `{loop.get('id')}` in its patch file"
-        raise Refusal(Diagnostic(code="not-enforced", message=message, help=help))
+        raise refusal("not-enforced", message, None, help)
     sessions = [_session(plan, folder, case) for plan, folder in plans for case in _cases(plan)]
     models = (e.child.model for plan, _ in plans for e in plan.entries.values() if e.child)
     efforts = {model.reasoning_effort for model in models if model and model.reasoning_effort}
@@ -70,11 +70,7 @@ def _cases(plan: Plan) -> list[_Case]:
 
 def _session(plan: Plan, folder: Path, case: _Case) -> Session:
     children = [*_starts(plan, case), Start()] if case.starts_children else []
-    return Session(str(folder), case.commands, children, sorted(_delegation_tools(plan)))
-
-
-def _delegation_tools(plan: Plan) -> set[str]:
-    return {tool for entry in plan.entries.values() if entry.child for tool in entry.opens}
+    return Session(str(folder), case.commands, children, sorted(plan.delegation_tools()))
 
 
 def _children(plan: Plan) -> list[tuple[str, Child, Mode]]:
@@ -99,7 +95,7 @@ def _findings(plan: Plan, case: _Case, visit: Visit) -> Iterator[Finding]:
     if (sight := visit.main.sight) is None:
         yield _unjudged(label, visit.main)
         return
-    host_tools = ({*sight.known} | _PLUGIN_TOOLS) - _delegation_tools(plan)
+    host_tools = ({*sight.known} | _PLUGIN_TOOLS) - plan.delegation_tools()
     view = plan.view(case.select, enabled=case.enabled, host_tools=host_tools)
     main = view.agent(variables=sight.live_variables)
     asks = {tool for tool, verdict in view.verdicts(view.offered).items() if verdict == "ask"}

@@ -34,7 +34,7 @@ class Document(Struct, frozen=True):
 
 def read_document(source: Source, is_key: Callable[[str], bool]) -> Document | None:
     """Return None for a file with no front matter. `is_key` knows the words that start a field."""
-    source = Source(source.name, source.text.replace("\r\n", "\n").replace("\r", "\n"))
+    source = source.with_line_feeds()
     opening = _MARKER.match(source.text)
     closing = opening and _MARKER.search(source.text, opening.end())
     if not opening or not closing:

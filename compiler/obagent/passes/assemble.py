@@ -7,7 +7,7 @@ from obagent.passes.children import Roles
 from obagent.passes.entries import Entries
 from obagent.passes.gates import compile_gates
 from obagent.passes.grants import Grants, check_allowlists
-from obagent.passes.kinds import check_shapes, delegation_tools
+from obagent.passes.kinds import check_shapes, tools_of_entries
 from obagent.passes.prompts import Prompts
 from obagent.passes.settings import (
     compile_allowlists,
@@ -40,12 +40,7 @@ def assemble(
     toolbox = take(bind(policy, inventory))
     diagnostics += check_allowlists(policy, toolbox)
     diagnostics += check_shapes(policy)
-    entry_tools = {
-        tool
-        for id, entry in policy.entries.items()
-        for tool in delegation_tools(id, entry).values()
-        if tool
-    }
+    entry_tools = tools_of_entries(policy)
     gates = take(compile_gates(policy, toolbox, entry_tools))
     grants = Grants(policy, toolbox, gates)
     prompts = Prompts(policy, inventory)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from obagent.diagnostics import Diagnostic, Related
 from obagent.diagnostics.wording import counted, did_you_mean
 from obagent.passes.gates import closed_by
-from obagent.passes.kinds import delegation_tools, kind_of
+from obagent.passes.kinds import kind_of, tools_of_entries
 from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_tool
 from obagent.plan.names import MAIN, covered
 from obagent.plan.reach import Reach, Routes
@@ -24,9 +24,7 @@ class Checks:
         entries = policy.entries.items()
         # Disabled agents are known too: a `cannot` about one holds, so tightening breaks nothing.
         self.agents = {MAIN, *(id for id, entry in entries if kind_of(entry) != "native")}
-        self.tools = toolbox.powers.keys() | {
-            tool for id, entry in entries for tool in delegation_tools(id, entry).values() if tool
-        }
+        self.tools = toolbox.powers.keys() | tools_of_entries(policy)
 
     def mistakes(self) -> Iterator[Diagnostic]:
         """Report checks that could not fail."""

@@ -44,6 +44,12 @@ def delegation_tools(id: str, entry: Entry) -> dict[Mode, str | None]:
     return {mode: delegation_tool(id, mode) for mode in entry.modes if kind != "native"}
 
 
+def tools_of_entries(policy: Policy) -> set[str]:
+    """Return every delegation tool that the policy names, those of disabled entries too."""
+    each = (delegation_tools(id, entry).values() for id, entry in policy.entries.items())
+    return {tool for tools in each for tool in tools if tool}
+
+
 def check_shapes(policy: Policy) -> Iterator[Diagnostic]:
     nodes = policy.tree.fields["entries"].fields
     inherited = [

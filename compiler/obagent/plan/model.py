@@ -182,6 +182,11 @@ class Plan(Record, frozen=True, kw_only=True):
     checks: dict[str, Check]
     baselines: dict[str, Baseline]
 
+    def delegation_tools(self) -> frozenset[str]:
+        """Return the tools that start the entries' children."""
+        entries = self.entries.values()
+        return frozenset(tool for entry in entries if entry.child for tool in entry.opens)
+
     def view(
         self,
         select: Iterable[str] | None = None,

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import Diagnostic, Refusal, refusal
 from obagent.diagnostics.wording import did_you_mean
 from obagent.plan.model import Audience, Entry, Mode, Plan
 from obagent.plan.names import AUTHORING_TOOLS, MAIN, REPLY_TOOL
@@ -43,7 +43,7 @@ class SessionView:
         ):
             message = "this plan is locked: nobody changes the switch or the selection"
             help = "leave the selection out, or change `session.locked` in the policy"
-            raise Refusal(Diagnostic(code="session-locked", message=message, help=help))
+            raise refusal("session-locked", message, None, help)
 
     def _ids(self, names: Iterable[str]) -> set[str]:
         presets = self.plan.session.presets
@@ -93,8 +93,7 @@ class SessionView:
 
     @cached_property
     def _delegation_tools(self) -> frozenset[str]:
-        entries = self.plan.entries.values()
-        return frozenset(tool for entry in entries if entry.child for tool in entry.opens)
+        return self.plan.delegation_tools()
 
     @cached_property
     def _own_tools(self) -> frozenset[str]:
@@ -145,7 +144,7 @@ class SessionView:
         if child is None:
             message = f"`{id}` opens tools for the main agent; it is no agent itself"
             help = f"look at `{MAIN}` with `{id}` selected"
-            raise Refusal(Diagnostic(code="unknown-entry", message=message, help=help))
+            raise refusal("unknown-entry", message, None, help)
         tools = {tool for tool in child.tools if tool in self.host_tools}
         parts: list[Text | str] = [child.persona, *self._segments("children")]
         if child.replies and mode != "one-shot" and REPLY_TOOL in self.host_tools:

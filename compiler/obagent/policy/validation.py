@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import Diagnostic, Refusal, refusal
 from obagent.policy.builtin import current_revision
 from obagent.source.node import KeyPath, Node
 from obagent.source.schema import schema_errors
@@ -41,7 +41,7 @@ def _check_readable(root: Node) -> None:
     if (form := root.find("format")) and str(form.text).startswith("obagent.plan/"):
         help = "name the policy that it was compiled from"
         message = "this file is a plan, not a policy"
-        raise Refusal(Diagnostic(code="invalid-value", message=message, at=root.at, help=help))
+        raise refusal("invalid-value", message, root.at, help)
     revision = root.find("defaultsRevision")
     if revision and isinstance(revision.data, int | float) and revision.data > current_revision():
         raise Refusal(

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.diagnostics import Position, refusal
 from obagent.diagnostics.codes import Code
 from obagent.source.text import Source, decode
 
@@ -83,13 +83,8 @@ def display_name(path: Path) -> str:
     return name.replace(os.sep, "/")
 
 
-def read_bytes(
-    path: Path,
-    reader: Reader = WORK_TREE,
-    named_at: Position | None = None,
-    most: int = MAX_FILE_BYTES,
-) -> bytes:
-    """Read a file, or raise `Refusal` at the place that names it."""
+def read_bytes(path: Path, reader: Reader = WORK_TREE, most: int = MAX_FILE_BYTES) -> bytes:
+    """Read a file, or raise `Refusal`."""
     try:
         data = reader.read(path, most)
     except OSError as error:
@@ -103,9 +98,8 @@ def read_bytes(
             return data
         code, problem, help = "limit-exceeded", f"is larger than {most:,} bytes", "make it smaller"
     name = display_name(path)
-    at = named_at or Position(name)
-    raise Refusal(Diagnostic(code=code, message=f"`{name}` {problem}", at=at, help=help))
+    raise refusal(code, f"`{name}` {problem}", Position(name), help)
 
 
-def read_source(path: Path, reader: Reader = WORK_TREE, named_at: Position | None = None) -> Source:
-    return decode(display_name(path), read_bytes(path, reader, named_at))
+def read_source(path: Path, reader: Reader = WORK_TREE) -> Source:
+    return decode(display_name(path), read_bytes(path, reader))

@@ -21,6 +21,10 @@ class Source:
         lines = self.text.replace("\r\n", " \n").replace("\r", "\n").split("\n")
         return [0, *accumulate(len(line) + 1 for line in lines[:-1])]
 
+    def with_line_feeds(self) -> "Source":
+        """Return the same file with every line ending in LF."""
+        return Source(self.name, self.text.replace("\r\n", "\n").replace("\r", "\n"))
+
     def position(self, start: int, end: int = 0) -> Position:
         """Locate the characters from `start` to `end`, as far as they are on one line."""
         starts = self.line_starts

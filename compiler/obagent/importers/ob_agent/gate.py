@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Set
 
-from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.diagnostics import Position, refusal
 from obagent.diagnostics.wording import listed
 from obagent.importers.draft import Draft, tool_names
 from obagent.importers.ob_agent.table import FACTORY, Row
@@ -58,7 +58,7 @@ def _translated(regex: str, known: Set[str], at: Position, draft: Draft) -> list
     if len(regex) > 200 or _ENDLESS.search(regex):
         message = f"the pattern `{regex[:60]}` is too involved to say which tools it gates"
         help = "replace it by prefixes such as `^mcp__github`, and import again"
-        raise Refusal(Diagnostic(code="limit-exceeded", message=message, at=at, help=help))
+        raise refusal("limit-exceeded", message, at, help)
     try:
         pattern = re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", regex))  # JavaScript's named groups.
     except (re.error, OverflowError):

@@ -37,7 +37,7 @@ class Access:
         self.denied: dict[str, Names] = {}
         self.asked: dict[str, Names] = {}
         self.on_selection: dict[str, Names] = dict.fromkeys(
-            tools & (AUTHORING_TOOLS | _delegation_tools(plan)), ()
+            tools & (AUTHORING_TOOLS | plan.delegation_tools()), ()
         )
         self.closed_to_children: dict[str, Names] = {}
         for_main = {"deny": self.denied, "ask": self.asked, "select": self.on_selection}
@@ -290,10 +290,6 @@ def _all_of(tools: Names | list[str]) -> list[str]:
     return [f"tools: {named(tools)}"] if len(tools) > MOST_NAMED + 1 else []
 
 
-def _delegation_tools(plan: Plan) -> set[str]:
-    return {tool for entry in plan.entries.values() if entry.child for tool in entry.opens}
-
-
 def _telling_names(old: Plan, new: Plan) -> set[str]:
     """Return a name for each way in which the two plans can treat a tool.
 
@@ -304,5 +300,5 @@ def _telling_names(old: Plan, new: Plan) -> set[str]:
         tools.update(*(gate.tools + gate.except_ for gate in plan.deny.values()))
         tools.update(*(entry.opens for entry in plan.entries.values()))
     # A delegation tool that only one side has comes or goes with its entry or its mode.
-    one_sided = _delegation_tools(old) ^ _delegation_tools(new)
+    one_sided = old.delegation_tools() ^ new.delegation_tools()
     return (tools - one_sided) | old.powers.keys() | new.powers.keys()

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from obagent.diagnostics import Diagnostic, Refusal
+from obagent.diagnostics import Diagnostic, Refusal, refusal
 from obagent.diagnostics.wording import counted, did_you_mean
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import kind_of
@@ -153,4 +153,4 @@ def _check_agent(trace: Trace, agent: str) -> None:
     if agent in entries:
         message = f"`{agent}` opens tools for the main agent; it is no agent itself"
         help = "leave out --agent"
-    raise Refusal(Diagnostic(code="unknown-entry", message=message, help=help))
+    raise refusal("unknown-entry", message, None, help)
