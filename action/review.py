@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from obagent.build.plans import plan_path
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Position, Refusal
 from obagent.diagnostics.github import render_github
 from obagent.diagnostics.wording import counted
+from obagent.pipeline.plans import plan_path
 from obagent.review.diff.change import quoted
 from obagent.source.git import git
 

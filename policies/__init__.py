@@ -1,1 +1,1 @@
-"""Built-in defaults, migration steps, host inventories and baselines to extend."""
+"""Built-in defaults, migration steps, host tables and baselines to extend."""

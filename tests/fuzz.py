@@ -20,17 +20,17 @@ with atheris.instrument_imports(include=["obagent"]):
     import obagent.passes.checks
     import obagent.passes.template
     import obagent.source.schema_errors
-    from obagent.build.options import Options
-    from obagent.build.pipeline import compile_policy
-    from obagent.build.plans import default_plan
     from obagent.diagnostics.text import render_text
-    from obagent.hubs.archive import unpack
-    from obagent.hubs.bundle import load_bundle, load_locked_bundle
-    from obagent.hubs.catalog import parse_catalog
-    from obagent.importers.front_matter import read_document
+    from obagent.edits.importers.front_matter import read_document
+    from obagent.pipeline.compiling import compile_policy
+    from obagent.pipeline.plans import default_plan
     from obagent.plan.codec import decode_plan, encode_plan
+    from obagent.policy.options import Options
     from obagent.review.diff import diff_plans
     from obagent.review.overview import render_overview
+    from obagent.roles.archive import unpack
+    from obagent.roles.bundle import load_bundle, load_locked_bundle
+    from obagent.roles.catalog import parse_catalog
     from obagent.source.reader import WorkTree
     from obagent.source.text import decode
 

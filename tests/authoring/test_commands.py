@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
-from obagent.dsh.authored.store import Store
-from obagent.dsh.home import Home
+from obagent.hosts.dsh.authored.store import Store
+from obagent.hosts.dsh.home import Home
 from support import compiled, obagent, policy, write
 from support.authoring import add_record, request
 from support.host import codes, install

@@ -12,7 +12,7 @@ from threading import Event
 
 import pytest
 
-from obagent.dsh.authored.store import DAMAGED
+from obagent.hosts.dsh.authored.store import DAMAGED
 from support import obagent
 from support.authoring import ON, add_record, authored, create, history, request, store_of, update
 from support.dsh import call, refused, wait_until

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from obagent.dsh.authored.ceiling import problems
-from obagent.dsh.authored.store import DAMAGED, FORMAT, TOO_NEW, Store
-from obagent.dsh.home import Home
+from obagent.hosts.dsh.authored.ceiling import problems
+from obagent.hosts.dsh.authored.store import DAMAGED, FORMAT, TOO_NEW, Store
+from obagent.hosts.dsh.home import Home
 from obagent.plan.codec import encode_plan
 from obagent.policy.builtin import built_in
 from support import compiled

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from obagent import load_plan
-from obagent.build.plans import plan_of
+from obagent.pipeline.plans import plan_of
 from obagent.source.git import GitRevision
 from support import compiled, diagnostics, errors, git, obagent, policy, write
 

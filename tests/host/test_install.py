@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
-from obagent.build.plans import default_plan
-from obagent.dsh import install as installing
-from obagent.dsh import state
+from obagent.hosts.dsh import install as installing
+from obagent.hosts.dsh import state
+from obagent.pipeline.plans import default_plan
 from obagent.source.reader import display_name
 from support import compiled, obagent, policy, write
 from support.dsh import Dsh, call

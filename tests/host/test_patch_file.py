@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
-from obagent.dsh import rows
-from obagent.dsh.patch_file import PatchFile
-from obagent.dsh.state import State
+from obagent.hosts.dsh import rows
+from obagent.hosts.dsh.patch_file import PatchFile
+from obagent.hosts.dsh.state import State
 from support import obagent, policy, write
 from support.host import append, codes, install
 

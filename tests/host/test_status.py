@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
-from obagent.dsh.patch_file import PatchFile
+from obagent.hosts.dsh.patch_file import PatchFile
 from obagent.source.reader import display_name
 from support import obagent, policy, write
 from support.host import append, codes, install, profile

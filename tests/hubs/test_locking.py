@@ -12,7 +12,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from obagent import load_plan
-from obagent.build.plans import plan_of
+from obagent.pipeline.plans import plan_of
 from obagent.source.git import GitRevision
 from support import HEADER, compiled, diagnostics, errors, git, obagent, policy, write
 from support.hub import archive_of, digest_of, locked, on_disk, path_hub, role, write_role
@@ -355,9 +355,9 @@ except SystemExit as exit:
 print(*sys.modules)"""
         return {*subprocess.check_output([sys.executable, "-c", script], text=True).split()}
 
-    assert "obagent.hubs" not in imported(policy("", "plain.yml"))
+    assert "obagent.roles" not in imported(policy("", "plain.yml"))
     with_role = imported("policy.yml")
-    assert "obagent.hubs" in with_role
+    assert "obagent.roles" in with_role
     assert not with_role & {"urllib3", "rich", "filelock", "tarfile", "jsonschema"}
 
 

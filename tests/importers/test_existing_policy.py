@@ -4,7 +4,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from obagent.diagnostics import BrokenEnvironment
-from obagent.importers import target
+from obagent.edits.importers import target
 from support import compiled, obagent, policy, write
 
 

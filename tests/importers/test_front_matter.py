@@ -3,8 +3,8 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from obagent.importers.agent_files import read_agent_file
-from obagent.importers.draft import Draft
+from obagent.edits.importers.agent_files import read_agent_file
+from obagent.edits.importers.draft import Draft
 
 PIECES = [
     *("\n", "\n", "\n", " ", "  ", "\t", ": ", ":", "：", "- ", "#", ",", "\xa0", "\u2028", "\x85"),

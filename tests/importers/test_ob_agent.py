@@ -5,8 +5,8 @@ import pytest
 import yaml
 from inline_snapshot import snapshot
 
-from obagent.build.plans import default_plan
-from obagent.importers.ob_agent.table import FACTORY
+from obagent.edits.importers.ob_agent.table import FACTORY
+from obagent.pipeline.plans import default_plan
 from support import obagent, write
 
 PATCH = "home/profiles/web/cordis.patch.yml"

@@ -7,8 +7,8 @@ from pathlib import Path
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from obagent.build.migrate import migrated_file
-from obagent.build.pipeline import compile_policy
+from obagent.edits.migrating import migrated_file
+from obagent.pipeline.compiling import compile_policy
 from obagent.plan.codec import decode_plan, encode_plan
 from support import strategies, write
 from support.strategies import BASE, build, keys, policies, some

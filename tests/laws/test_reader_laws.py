@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from obagent.build.pipeline import compile_policy
 from obagent.diagnostics.text import render_text
+from obagent.pipeline.compiling import compile_policy
 from obagent.source.schema import conforms, load_schema
 from obagent.source.schema_errors import explain_errors
 from obagent.source.text import Source

@@ -1,5 +1,5 @@
 // Answers the questions in view_vectors.json with the plugin's view, as test_view.py does in Python.
-import { SessionView } from '../../compiler/obagent/dsh/plugin/view.mjs'
+import { SessionView } from '../../compiler/obagent/hosts/dsh/plugin/view.mjs'
 
 export function answer(
   plan,

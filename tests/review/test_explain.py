@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from inline_snapshot import snapshot
 from markdown_it import MarkdownIt
 
-from obagent.build.pipeline import compile_policy
+from obagent.pipeline.compiling import compile_policy
 from obagent.review.explain import explain
 from support import compiled, obagent, policy, write
 from support.hub import path_hub, role
@@ -17,7 +17,7 @@ def said(arguments):
     """Return the text, without the line numbers of built-in files."""
     result = obagent(f"explain {arguments}")
     assert result.exit_code == 0, result.stderr
-    return re.sub(r"(obagent:\w+):\d+", r"\1", result.stdout)
+    return re.sub(r"(obagent:[\w/]+):\d+", r"\1", result.stdout)
 
 
 def answer(arguments):
@@ -66,7 +66,7 @@ def test_a_capability_is_explained_by_each_tool_that_has_its_power():
 
 `web_fetch`: open
   · bound to `network.fetch`
-      --> obagent:capabilities  network.fetch: [web_fetch]
+      --> obagent:hosts/dsh  network.fetch: [web_fetch]
   + `general` is `full`, which asks for it
       --> obagent:defaults  permission: full
   · the gate `confirm` makes an exception for it

@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
-from obagent.dsh.state import SHIPPED_PLUGIN
+from obagent.hosts.dsh.state import SHIPPED_PLUGIN
 from support import compiled
 from support.dsh import Dsh, Session, call, refused, wait_until
 from support.hub import digest_of, lock_of, role

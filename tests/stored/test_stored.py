@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from obagent import load_plan
-from obagent.dsh.authored.store import Store
-from obagent.dsh.home import Home
+from obagent.hosts.dsh.authored.store import Store
+from obagent.hosts.dsh.home import Home
 from support import diagnostics, obagent
 from support.dsh import Dsh, delegate
 

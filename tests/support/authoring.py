@@ -3,8 +3,8 @@
 import json
 import shlex
 
-from obagent.dsh.authored.store import FORMAT, Store
-from obagent.dsh.home import Home
+from obagent.hosts.dsh.authored.store import FORMAT, Store
+from obagent.hosts.dsh.home import Home
 from support import obagent
 from support.dsh import call
 

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 
-from obagent.dsh.home import Home
+from obagent.hosts.dsh.home import Home
 from support import ROOT, obagent, policy, write
 
 

@@ -4,7 +4,7 @@ import json
 
 from hypothesis import strategies as st
 
-from obagent.build.pipeline import compile_policy
+from obagent.pipeline.compiling import compile_policy
 from support import write
 
 MCP_TOOLS = ["mcp__gh__get", "mcp__gh__list", "mcp__gh__create"]

@@ -13,10 +13,10 @@ from msgspec import to_builtins
 from obagent.cli.arguments import policy_argument
 from obagent.cli.dsh_home import home_option
 from obagent.diagnostics.wording import visible
-from obagent.dsh.authored.ceiling import problems
-from obagent.dsh.authored.store import Store
-from obagent.dsh.authored.text import render_entries, render_log
-from obagent.dsh.home import Home
+from obagent.hosts.dsh.authored.ceiling import problems
+from obagent.hosts.dsh.authored.store import Store
+from obagent.hosts.dsh.authored.text import render_entries, render_log
+from obagent.hosts.dsh.home import Home
 
 _format = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 
@@ -79,7 +79,7 @@ def log_command(store: Store, id: str | None, form: str) -> None:
 @_with_store
 def adopt_command(store: Store, id: str, policy: Path) -> None:
     """Write an entry or a proposal into POLICY.  [default: policy.yml]"""
-    from obagent.dsh.authored.adopt import adopt
+    from obagent.edits.adopting import adopt
 
     event = adopt(store, id, policy)
     what = "the proposal for " * event.is_proposal

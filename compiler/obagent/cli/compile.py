@@ -4,17 +4,17 @@ from pathlib import Path
 
 import click
 
-from obagent.build.options import Options
-from obagent.build.output import is_current, save, stale_plan
-from obagent.build.pipeline import compile_policy
-from obagent.build.plans import plan_path
 from obagent.cli.arguments import FILE, POLICY_FILE, policy_or_default
 from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors
 from obagent.diagnostics.wording import counted, visible, without_log_commands
+from obagent.pipeline.compiling import compile_policy
+from obagent.pipeline.output import is_current, save, stale_plan
+from obagent.pipeline.plans import plan_path
 from obagent.plan.codec import encode_plan
 from obagent.plan.model import Plan
 from obagent.plan.names import MAIN, matches
+from obagent.policy.options import Options
 
 
 @click.command("compile")

@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from obagent.build.plans import plan_of
 from obagent.cli.arguments import DEFAULT_POLICY, FILE
 from obagent.diagnostics import BrokenEnvironment, Refusal, Related
+from obagent.pipeline.plans import plan_of
 from obagent.plan.model import Plan
 from obagent.review.diff import deletion, diff_plans
 from obagent.review.diff.change import quoted

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from obagent.dsh.home import Home
+from obagent.hosts.dsh.home import Home
 
 home_option = click.option(
     "--dsh-home",

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from obagent.build.pipeline import compile_policy
 from obagent.cli.arguments import POLICY_FILE, policy_or_default
 from obagent.cli.output import report
 from obagent.diagnostics import Refusal
+from obagent.pipeline.compiling import compile_policy
 from obagent.plan.names import MAIN
 from obagent.review.explain import explain
 from obagent.review.explain.output import render_json, render_markdown, render_text

@@ -9,19 +9,19 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from obagent.build.plans import plan_of
 from obagent.cli.dsh_home import home_option
 from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors, refusal
 from obagent.diagnostics.wording import counted, listed, visible
-from obagent.dsh import install as installing
-from obagent.dsh.home import Home
-from obagent.dsh.launcher import find_program, launcher
-from obagent.dsh.scan import scan
-from obagent.dsh.status import PlanStatus, status
-from obagent.dsh.trial import Trial, profile_names
-from obagent.dsh.verify import verify
-from obagent.dsh.verify_text import render_findings, render_summary
+from obagent.hosts.dsh import install as installing
+from obagent.hosts.dsh.home import Home
+from obagent.hosts.dsh.launcher import find_program, launcher
+from obagent.hosts.dsh.scan import scan
+from obagent.hosts.dsh.status import PlanStatus, status
+from obagent.hosts.dsh.trial import Trial, profile_names
+from obagent.hosts.dsh.verify import verify
+from obagent.hosts.dsh.verify_text import render_findings, render_summary
+from obagent.pipeline.plans import plan_of
 from obagent.review.diff import diff_plans
 from obagent.review.diff.text import render_changes
 from obagent.source.reader import display_name

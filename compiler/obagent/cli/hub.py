@@ -5,14 +5,11 @@ from pathlib import Path
 
 import click
 
-from obagent.build.browsing import Hubs
 from obagent.cli.arguments import DEFAULT_POLICY, POLICY_FILE, policy_or_default
 from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Refusal
 from obagent.diagnostics.wording import counted, listed, visible
-from obagent.hubs.cache import refresh_catalog
-from obagent.hubs.remote import at_once
-from obagent.hubs.selector import Selector
+from obagent.review.browsing import Hubs
 from obagent.review.roles import (
     inspect_role,
     inspection_data,
@@ -20,6 +17,9 @@ from obagent.review.roles import (
     render_inspection,
     render_listings,
 )
+from obagent.roles.cache import refresh_catalog
+from obagent.roles.remote import at_once
+from obagent.roles.selector import Selector
 
 _policy = click.option(
     "--policy",
@@ -103,7 +103,7 @@ def add(
     role: Selector, id: str | None, when: str | None, approve: tuple[str, ...], policy: Path | None
 ) -> None:
     """Add a role to the policy, and compile it. If that fails, nothing changes."""
-    from obagent.build.adding import add_role
+    from obagent.edits.adding import add_role
 
     hubs = Hubs(path := policy_or_default(policy))
     if role.hub not in hubs.settings:
@@ -134,7 +134,7 @@ def add(
 @click.option("--check", is_flag=True, help="Remove nothing; fail if there is something to remove.")
 def prune(folder: Path, check: bool) -> None:
     """Remove the vendored roles and baselines that no policy in the folder uses."""
-    from obagent.build import pruning
+    from obagent.edits import pruning
 
     unused = pruning.prune(folder, dry_run=check)
     lines = (visible(f"{'Unused:' if check else 'Removed'} {name}") for name in unused)
@@ -149,7 +149,7 @@ def prune(folder: Path, check: bool) -> None:
 @_policy
 def pack(name: str, output: Path, url: str, policy: Path | None) -> None:
     """Write a `path` hub as a catalog and archives, for any HTTPS server to serve."""
-    from obagent.hubs.publish import publish
+    from obagent.roles.publish import publish
 
     [hub] = Hubs(policy_or_default(policy)).named([name])
     if not hub.path:

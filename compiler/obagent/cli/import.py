@@ -30,7 +30,7 @@ def command(paths: tuple[Path, ...], dsh_home: Path | None, policy: Path) -> Non
 
     A PATH is a Markdown agent file, a folder of them, or a DSH patch or settings file.
     """
-    from obagent.importers.merge import import_into
+    from obagent.edits.importers.merge import import_into
 
     if not paths and not dsh_home:
         raise click.UsageError("name a file or a folder, or a DSH home with --dsh-home")

@@ -3,10 +3,10 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from obagent.build.migrate import migrated_file
 from obagent.cli.arguments import policy_argument
 from obagent.diagnostics import Refusal
 from obagent.diagnostics.wording import visible
+from obagent.edits.migrating import migrated_file
 from obagent.policy.builtin import current_revision
 from obagent.source.write import write_atomically
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 from msgspec import to_builtins
 
-from obagent.build.plans import plan_of
 from obagent.cli.arguments import policy_argument
+from obagent.pipeline.plans import plan_of
 from obagent.plan.names import MAIN
 from obagent.review.overview import render_agent, render_overview
 

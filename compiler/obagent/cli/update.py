@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from obagent.build.plans import plan_path
-from obagent.build.updating import update_pins
 from obagent.cli.arguments import POLICY_FILE, policy_or_default
 from obagent.cli.output import report
 from obagent.diagnostics.wording import visible
+from obagent.edits.updating import update_pins
+from obagent.pipeline.plans import plan_path
 from obagent.review.diff import diff_plans
 from obagent.review.diff.text import render_changes
 

@@ -17,18 +17,19 @@ from obagent.passes.settings import (
     own_prompts,
 )
 from obagent.passes.toolbox import bind
+from obagent.plan.host import Host
 from obagent.plan.model import FORMAT, Baseline, Check, HostChildren, Plan, Segment
 from obagent.plan.names import covered
 from obagent.plan.record import names
 from obagent.policy.builtin import current_revision
-from obagent.policy.inventory import Inventory, built_in_capabilities
+from obagent.policy.inventory import Inventory, united
 from obagent.policy.model import Policy
 
 T = TypeVar("T")
 
 
 def assemble(
-    policy: Policy, inventory: Inventory, roles: Roles, baselines: dict[str, Baseline]
+    policy: Policy, host: Host, added: Inventory, roles: Roles, baselines: dict[str, Baseline]
 ) -> tuple[Plan, Grants, list[Diagnostic]]:
     """Return the plan, which is sound only if no diagnostic is an error."""
     diagnostics: list[Diagnostic] = []
@@ -37,7 +38,8 @@ def assemble(
         diagnostics.extend(result[1])
         return result[0]
 
-    toolbox = take(bind(policy, inventory))
+    inventory = united([host, added])
+    toolbox = take(bind(policy, host, inventory.tools))
     diagnostics += check_allowlists(policy, toolbox)
     diagnostics += check_shapes(policy)
     entry_tools = tools_of_entries(policy)
@@ -65,7 +67,7 @@ def assemble(
         allowlists=compile_allowlists(policy, grants),
         entries=entries,
         host_children=HostChildren(
-            started_by=names(covered(built_in_capabilities().starts_children, inventory.tools)),
+            started_by=names(covered(host.starts_children, inventory.tools)),
             tools=names(grants.full),
         ),
         authoring=take(compile_authoring(policy, grants, entries)),

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Set
 
 from obagent.diagnostics import Diagnostic, Related
 from obagent.diagnostics.wording import counted, did_you_mean
+from obagent.judge.reach import Reach, Routes
 from obagent.passes.gates import closed_by
 from obagent.passes.kinds import kind_of, tools_of_entries
 from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_tool
 from obagent.plan.names import MAIN, covered
-from obagent.plan.reach import Reach, Routes
 from obagent.plan.record import Names
 from obagent.policy.model import Policy
 from obagent.source.node import Node

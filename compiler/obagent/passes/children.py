@@ -14,7 +14,7 @@ from obagent.plan.role import Role
 from obagent.policy.model import Policy
 
 if TYPE_CHECKING:
-    from obagent.passes.roles import VerifiedRole
+    from obagent.roles.resolution import VerifiedRole
 
 MAX_TOOLS_LISTED = 3_000_000
 

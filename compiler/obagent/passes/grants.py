@@ -76,7 +76,7 @@ class Grants:
 
     @cached_property
     def full(self) -> frozenset[str]:
-        extras = built_in_capabilities().full_extras
+        extras = self.toolbox.host.full_extras
         return self.surviving & frozenset(extras).union(*self.toolbox.bindings.values())
 
     @cached_property

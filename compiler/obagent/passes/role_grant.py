@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.wording import listed
-from obagent.hubs.bundle import Bundle
-from obagent.hubs.manifest import NETWORK
 from obagent.passes.grants import Grants
 from obagent.plan.names import matches
 from obagent.plan.record import Names
+from obagent.roles.bundle import Bundle
+from obagent.roles.manifest import NETWORK
 from obagent.source.node import Node
 
 SKILL_TOOL = "skill"

@@ -6,11 +6,6 @@ from msgspec import Struct, convert
 from msgspec.structs import astuple
 
 from obagent.diagnostics import Diagnostic
-from obagent.hubs.bundle import Bundle
-from obagent.hubs.compose import receipt, role_prompt
-from obagent.hubs.files import is_text
-from obagent.hubs.manifest import SkillFolder
-from obagent.hubs.trust import Trust
 from obagent.passes.grants import Grants
 from obagent.passes.role_grant import SKILL_TOOL, RoleGrant
 from obagent.passes.toolbox import items_at
@@ -18,13 +13,11 @@ from obagent.plan.model import Limits
 from obagent.plan.record import Names, Text, names
 from obagent.plan.role import Role, Skill
 from obagent.policy.model import Policy
-
-
-class VerifiedRole(Struct, frozen=True):
-    hub: str
-    bundle: Bundle
-    trust: Trust
-    archive_sha256: str | None
+from obagent.roles.bundle import Bundle
+from obagent.roles.compose import receipt, role_prompt
+from obagent.roles.files import is_text
+from obagent.roles.manifest import SkillFolder
+from obagent.roles.resolution import VerifiedRole
 
 
 class GrantedRole(Struct, frozen=True):

@@ -6,15 +6,17 @@ from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.wording import did_you_mean, listed
+from obagent.plan.host import Host
 from obagent.plan.names import covered
 from obagent.plan.record import Names, names
 from obagent.policy.builtin import built_in
-from obagent.policy.inventory import Inventory, built_in_capabilities
+from obagent.policy.inventory import built_in_capabilities
 from obagent.policy.model import Policy
 from obagent.source.node import KeyPath, Node
 
 
 class Toolbox(Struct, frozen=True):
+    host: Host
     bindings: dict[str, Names]  # Every known capability; an unbound one has no tools.
     powers: dict[str, frozenset[str]]  # Every known host tool.
 
@@ -24,13 +26,13 @@ class Toolbox(Struct, frozen=True):
         return {tool for tool, has in self.powers.items() if not has.isdisjoint(capabilities)}
 
 
-def bind(policy: Policy, inventory: Inventory) -> tuple[Toolbox, list[Diagnostic]]:
+def bind(policy: Policy, host: Host, known: frozenset[str]) -> tuple[Toolbox, list[Diagnostic]]:
     rules = built_in_capabilities()
     diagnostics: list[Diagnostic] = []
-    bindings = rules.bindings | dict.fromkeys(rules.toolless, ())
+    bindings = dict.fromkeys((*rules.ids, *rules.toolless), ()) | host.bindings
     for capability, tools in policy.capabilities.items():
-        diagnostics += unknown_tools(policy, ("capabilities", capability), inventory.tools)
-        if capability in inventory.tools or capability.startswith("subagent_"):
+        diagnostics += unknown_tools(policy, ("capabilities", capability), known)
+        if capability in known or capability.startswith("subagent_"):
             # A check takes tools and capabilities alike, so no name may be both.
             message, at = (
                 f"`{capability}` is a tool's name",
@@ -39,11 +41,11 @@ def bind(policy: Policy, inventory: Inventory) -> tuple[Toolbox, list[Diagnostic
             help = "give the capability another name, such as `issues.read`"
             diagnostics.append(Diagnostic(code="name-collision", message=message, at=at, help=help))
         elif bindings.get(capability) or capability in rules.toolless:
-            diagnostics.append(_already_bound(policy, capability))
+            diagnostics.append(_already_bound(policy, host, capability))
         else:
-            bindings[capability] = tuple(inventory.tools.intersection(tools))
+            bindings[capability] = tuple(known.intersection(tools))
 
-    direct = {tool: {*rules.also_have.get(tool, ())} for tool in inventory.tools}
+    direct = {tool: {*host.also_have.get(tool, ())} for tool in known}
     for capability, tools in bindings.items():
         for tool in tools:
             direct[tool].add(capability)
@@ -51,11 +53,13 @@ def bind(policy: Policy, inventory: Inventory) -> tuple[Toolbox, list[Diagnostic
         tool: frozenset(has).union(*(rules.implies.get(power, ()) for power in has))
         for tool, has in direct.items()
     }
-    return Toolbox({name: names(tools) for name, tools in bindings.items()}, powers), diagnostics
+    return Toolbox(
+        host, {name: names(tools) for name, tools in bindings.items()}, powers
+    ), diagnostics
 
 
-def _already_bound(policy: Policy, capability: str) -> Diagnostic:
-    first = built_in("capabilities").find("bindings", capability)
+def _already_bound(policy: Policy, host: Host, capability: str) -> Diagnostic:
+    first = built_in(f"hosts/{host.name}").find("bindings", capability)
     return Diagnostic(
         code="already-bound",
         message=f"`{capability}` is already bound",
@@ -81,7 +85,7 @@ def unknown_tools(
 
 def unknown_tool(item: Node, known: Set[str], advice: str = "") -> Diagnostic:
     name = item.data
-    if name in built_in_capabilities().bindings:
+    if name in built_in_capabilities().ids:
         help = f"`{name}` is a capability, and this list takes tools"
     else:
         spellings = {f"{tool[: len(name) - 1]}*" for tool in known} if "*" in name else known

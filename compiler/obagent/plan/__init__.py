@@ -1,1 +1,1 @@
-"""The plan: its types, its bytes, and what a session sees of it."""
+"""The plan: its types and its bytes."""

@@ -10,12 +10,17 @@ from obagent.plan.record import Names, Record, Text, doc
 from obagent.plan.role import Hub, Role
 
 if TYPE_CHECKING:
-    from obagent.plan.view import SessionView
+    from obagent.judge.view import SessionView
 
 FORMAT = "obagent.plan/1"
 
 Action = Literal["select", "ask", "deny"]
 Audience = Literal["all", "main", "children"]
+Agents = Annotated[
+    Audience | Names,
+    doc("A list has ids, prefixes, `main`, `children`, `host-children` and `model-made`."),
+]
+Verb = Literal["read", "write", "run", "fetch"]
 Mode = Literal["one-shot", "continuable"]
 
 
@@ -36,6 +41,31 @@ class Gate(Record, frozen=True, kw_only=True):
         """Return those of `tools` that this gate is about."""
         named = covered(self.tools, tools)
         return named - covered(self.except_, named)
+
+
+class Rule(Record, frozen=True, kw_only=True):
+    """A gate on files, on commands or on sites. Every rule that matches holds."""
+
+    action: Annotated[Literal["ask", "deny"], doc("For a child, `ask` is `deny`.")]
+    applies_to: Agents
+    read: Annotated[Names, doc("Paths that can be neither read nor written.")] = ()
+    write: Names = ()
+    run: Names = ()
+    fetch: Names = ()
+    except_: Annotated[Names, doc("What this rule lets through.")] = field(
+        default=(), name="except"
+    )
+    sandbox: Annotated[bool, doc("Whether it also holds for what a shell starts.")] = True
+    message: Annotated[str, doc("Shown when the rule asks or refuses.")] = ""
+
+
+class Only(Record, frozen=True, kw_only=True):
+    """All that one child may read, write, run and fetch. An absent list is no bound."""
+
+    read: Names | None = None
+    write: Names | None = None
+    run: Names | None = None
+    fetch: Names | None = None
 
 
 class Segment(Record, frozen=True, kw_only=True):
@@ -82,6 +112,7 @@ class Child(Record, frozen=True, kw_only=True):
     ] = ()
     replies: Annotated[bool, doc("When continuable, it may `send_message` to its parent.")] = False
     limits: Limits | None = None
+    only: Only | None = None
 
 
 class Entry(Record, frozen=True, kw_only=True):
@@ -172,6 +203,7 @@ class Plan(Record, frozen=True, kw_only=True):
     segments: dict[str, Segment]
     prompts: Prompts
     deny: dict[str, Gate]
+    rules: dict[str, Rule] = {}
     bindings: Annotated[dict[str, Names], doc("Each capability, with the tools that give it.")]
     powers: Annotated[dict[str, Names], doc("Each known host tool, with all that it can do.")]
     allowlists: Allowlists
@@ -199,6 +231,6 @@ class Plan(Record, frozen=True, kw_only=True):
         `select` holds ids or presets, and turns the switch on unless `enabled` says otherwise.
         `host_tools` are the tools that the host really has; by default, all known ones.
         """
-        from obagent.plan.view import SessionView
+        from obagent.judge.view import SessionView
 
         return SessionView(self, select, enabled, host_tools)

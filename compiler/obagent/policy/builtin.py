@@ -19,7 +19,7 @@ def built_in(name: str) -> Node:
 
 
 def shipped(kind: str) -> dict[str, Path]:
-    """Return the `baselines` or the `inventories`, by name."""
+    """Return the `baselines` or the `hosts`, by name."""
     return {path.stem: path for path in sorted((FOLDER / kind).glob("*.yml"))}
 
 

@@ -1,18 +1,19 @@
-"""What the host has, and what its tools can do."""
+"""What the hosts have, and what tools can do."""
 
 from collections.abc import Iterable
 from functools import cache
 
 from msgspec import convert
 
+from obagent.plan.host import Host
 from obagent.plan.record import Names
 from obagent.policy.builtin import built_in
 from obagent.policy.model import Section
 
-DEFAULT_INVENTORY = "dsh-0.2"
-
 
 class Inventory(Section, frozen=True):
+    """The names that a policy adds to those of the hosts."""
+
     tools: frozenset[str] = frozenset()
     prompt_variables: frozenset[str] = frozenset()
 
@@ -20,13 +21,10 @@ class Inventory(Section, frozen=True):
 class Capabilities(Section, frozen=True):
     """policies/capabilities.yml, which explains each field."""
 
-    bindings: dict[str, Names]
+    ids: Names
     toolless: Names
     implies: dict[str, Names]
-    also_have: dict[str, Names]
     acting: Names
-    full_extras: Names
-    starts_children: Names
 
 
 @cache
@@ -34,13 +32,18 @@ def built_in_capabilities() -> Capabilities:
     return convert(built_in("capabilities").data, Capabilities)
 
 
-def built_in_inventory(name: str = DEFAULT_INVENTORY) -> Inventory:
-    return convert(built_in(f"inventories/{name}").data, Inventory)
+@cache
+def host_table(name: str) -> Host:
+    return convert(built_in(f"hosts/{name}").data, Host)
 
 
-def united(inventories: Iterable[Inventory]) -> Inventory:
-    """Add these inventories' names to the built-in one's."""
-    parts = [built_in_inventory(), *inventories]
+def vocabulary() -> Host:
+    """Return the host whose tool names policies and plans speak."""
+    return host_table("dsh")
+
+
+def united(inventories: Iterable[Inventory | Host]) -> Inventory:
+    parts = [*inventories]
     return Inventory(
         frozenset().union(*(part.tools for part in parts)),
         frozenset().union(*(part.prompt_variables for part in parts)),

@@ -9,9 +9,9 @@ from click import style
 from msgspec import to_builtins
 
 from obagent.diagnostics.wording import visible, without_log_commands
+from obagent.judge.reach import Reach
+from obagent.judge.view import AgentView, SessionView
 from obagent.plan.model import Child
-from obagent.plan.reach import Reach
-from obagent.plan.view import AgentView, SessionView
 from obagent.review.matrix import LEGEND, How, matrix
 from obagent.review.powers import all_powers, heading, powers_of
 

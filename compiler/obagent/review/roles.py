@@ -6,14 +6,14 @@ from typing import Literal
 from click import style
 from msgspec import Struct, to_builtins
 
-from obagent.build.browsing import Hubs, Listing, bundle_of
-from obagent.build.roles import role_entries
 from obagent.diagnostics import Position
 from obagent.diagnostics.wording import visible, without_log_commands
-from obagent.hubs.selector import Selector
-from obagent.hubs.trust import distrust, trust_of
 from obagent.passes.role_grant import RoleGrant
 from obagent.policy.model import Entry
+from obagent.review.browsing import Hubs, Listing, bundle_of
+from obagent.roles.resolution import role_entries
+from obagent.roles.selector import Selector
+from obagent.roles.trust import distrust, trust_of
 
 _NOWHERE = Position("")
 _COLOURS = {"granted": "green", "needs-approval": "yellow", "refused": "red"}

@@ -9,9 +9,9 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from obagent.judge.reach import HOST_CHILDREN, MODEL_MADE, Reach
 from obagent.plan.model import Gate, Plan
 from obagent.plan.names import AUTHORING_TOOLS, MAIN, REPLY_TOOL
-from obagent.plan.reach import HOST_CHILDREN, MODEL_MADE, Reach
 from obagent.plan.record import Names, names
 from obagent.review.diff.change import (
     MOST_LISTED,

@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Refusal, refusal
 from obagent.diagnostics.wording import counted, did_you_mean
+from obagent.judge.reach import Reach
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import kind_of
 from obagent.plan.model import Plan
 from obagent.plan.names import MAIN, REPLY_TOOL, covered
-from obagent.plan.reach import Reach
 from obagent.plan.record import Names
 from obagent.policy.inventory import built_in_capabilities
 from obagent.review.diff.change import MOST_NAMED, named, quoted

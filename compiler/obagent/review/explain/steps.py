@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from obagent.diagnostics import Position
+from obagent.judge.reach import HOST_CHILDREN, MODEL_MADE
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import delegation_tools
 from obagent.passes.toolbox import items_at
 from obagent.plan.model import Plan
 from obagent.plan.names import AUTHORING_TOOLS, MAIN, REPLY_TOOL, matches
-from obagent.plan.reach import HOST_CHILDREN, MODEL_MADE
 from obagent.plan.role import Role
 from obagent.policy.builtin import built_in
 from obagent.policy.inventory import built_in_capabilities
@@ -42,6 +42,7 @@ class Trace:
     def __init__(self, plan: Plan, grants: Grants) -> None:
         self.plan, self.grants = plan, grants
         self.policy, self.toolbox = grants.policy, grants.toolbox
+        self.table = built_in(f"hosts/{self.toolbox.host.name}")
         self.openers: dict[str, list[str]] = {}  # Disabled entries too.
         for id, entry in sorted(self.policy.entries.items()):
             for tool in entry.opens or filter(None, delegation_tools(id, entry).values()):
@@ -56,10 +57,10 @@ class Trace:
         bindings, rules = self.toolbox.bindings, built_in_capabilities()
         if tool in bindings[capability]:
             return Step("note", f"bound to {quoted(capability)}", self._bound_at(capability))
-        by_nature = rules.also_have.get(tool, ())
+        by_nature = self.toolbox.host.also_have.get(tool, ())
         own = [*by_nature, *(name for name, tools in bindings.items() if tool in tools)]
         if capability in by_nature:
-            at = built_in("capabilities").nearest("alsoHave", tool).key_at
+            at = self.table.nearest("alsoHave", tool).key_at
             return Step("note", f"has the power of {quoted(capability)}", at)
         source = next(name for name in own if capability in rules.implies.get(name, ()))
         message = f"has the power of {quoted(source)}, which implies {quoted(capability)}"
@@ -67,7 +68,7 @@ class Trace:
 
     def _bound_at(self, capability: str) -> Position:
         own = self.policy.tree.find("capabilities", capability)
-        return (own or built_in("capabilities").nearest("bindings", capability)).key_at
+        return (own or self.table.nearest("bindings", capability)).key_at
 
     def of_main(self, tool: str) -> Iterator[Step]:
         gates = [*self._gates(tool, MAIN)]
@@ -170,7 +171,7 @@ class Trace:
                 message = f"{name} asks for no capability that gives it"
                 yield Step("closes", message, policy.at(*path, "capabilities"))
         elif spec.permission == "full":
-            if givers or tool in built_in_capabilities().full_extras:
+            if givers or tool in self.toolbox.host.full_extras:
                 yield Step("opens", f"{name} is `full`, which asks for it", permission_at)
             else:
                 message = f"{name} is `full`, but that gives only tools that a capability binds"

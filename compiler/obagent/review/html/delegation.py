@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from obagent.judge.reach import Reach
+from obagent.judge.view import SessionView
 from obagent.plan.names import MAIN
-from obagent.plan.reach import Reach
 from obagent.plan.record import Names
-from obagent.plan.view import SessionView
 from obagent.review.matrix import Row
 from obagent.review.powers import all_powers, powers_of
 

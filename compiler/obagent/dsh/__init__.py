@@ -1,5 +1,0 @@
-"""Putting a plan into DeepSeek Harness."""
-
-from obagent.dsh.standalone import patch
-
-__all__ = ["patch"]

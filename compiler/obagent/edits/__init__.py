@@ -1,0 +1,1 @@
+"""Whatever rewrites a user's policy."""

@@ -1,0 +1,1 @@
+"""Putting a plan into a host, and proving that it holds."""

@@ -1,0 +1,208 @@
+"""One run of the user's DSH with the probe inside, which stands in for models and tools.
+
+DSH starts from the real home, so the profile and the patches are the user's own. One more patch
+adds the probe, and moves or switches off what would leave a trace.
+"""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+
+from obagent.diagnostics import BrokenEnvironment, Diagnostic, Related
+from obagent.hosts.dsh import rows
+from obagent.hosts.dsh.conflicts import PREDECESSORS
+from obagent.hosts.dsh.home import Home
+from obagent.hosts.dsh.launcher import Launcher
+from obagent.hosts.dsh.rows import Row
+from obagent.plan.names import MAIN
+from obagent.source.text import Source
+from obagent.source.yaml import parse_yaml
+
+_PROBE = Path(__file__).with_name("probe") / "index.mjs"
+_SECONDS_TO_START = 180  # MCP servers may have to be downloaded first.
+_SECONDS_PER_AGENT = 2
+_DSH = "@deepseek-ai/dsh-"
+_SWITCHED_OFF = {
+    _DSH + name
+    for name in (
+        # These read a task or a protocol from standard input.
+        *("acp", "acp-app", "headless", "headless/startup", "sdk-app", "sdk-jsonrpc-server"),
+        # These write to the workspace, watch files or report to a server.
+        *("workspace-changes", "hmr", "session-telemetry-otel", "host-product-telemetry-otel"),
+    )
+}
+
+
+class _Message(msgspec.Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Start(_Message, frozen=True):
+    """How to start a child. With neither field, as DSH starts its own."""
+
+    tool: str | None = None
+    command: str | None = None  # The child's prompt is added to it.
+    closed: bool = False  # The plan closes the tool, so it must not run.
+
+
+class Session(_Message, frozen=True):
+    cwd: str
+    commands: Sequence[str] = ()
+    children: Sequence[Start] = ()
+    delegation: Sequence[str] = ()  # The tools that start the plan's children.
+
+
+class Job(_Message, frozen=True):
+    sessions: Sequence[Session]
+    presets: Sequence[str | None] | None  # None is the default preset; no list is all of them.
+    try_tools: bool
+    efforts: Sequence[str] = ()  # The reasoning efforts that the stand-in model accepts.
+
+
+class Attempt(_Message, frozen=True):
+    tool: str
+    asked: bool  # A person was asked, and said yes.
+    refusal: str | None  # None if the tool would have run.
+
+
+class Sight(_Message, frozen=True):
+    """An agent at its first request to the model."""
+
+    known: list[str]  # The tools that DSH has for it, hidden or not.
+    offered: list[str]
+    attempts: list[Attempt]
+    text: str  # All that the model would read.
+    parts: list[tuple[str, str]]  # The prompt's sections and contexts, with their names.
+    variables: dict[str, str | None]
+    providers: list[str]
+    route: str
+    cwd: str
+    parent: str | None = None
+    reasoning_effort: str | None = None
+    max_tokens: int | None = None
+
+    @property
+    def live_variables(self) -> dict[str, str]:
+        """The host's variables, and the two that the plugin adds."""
+        values = {"cwd": self.cwd, **self.variables, "parent": self.parent}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+class Observation(_Message, frozen=True):
+    sight: Sight | None = None
+    error: str = ""
+
+
+class Visit(_Message, frozen=True):
+    """What one session showed."""
+
+    main: Observation = Observation()
+    children: list[Observation] = []
+    has_children: bool = False  # Whether the profile can start any.
+    preset: str | None = None
+    skipped: str = ""
+
+
+def profile_names(home: Home) -> list[str]:
+    """Name each profile that `dsh` can start. DSH sets up `headless` where there is none."""
+    found = [folder.name for folder in home.profiles() if folder.name.lower() != "desktop"]
+    return found or ["headless"]
+
+
+class Trial:
+    def __init__(self, dsh: Launcher, home: Home, profile: str) -> None:
+        self.dsh, self.home, self.profile = dsh, home, profile
+        with TemporaryDirectory(prefix="obagent-") as scratch:
+            dump = self._dsh(Path(scratch), ["--dump-config"], _SECONDS_TO_START)
+        listing = parse_yaml(
+            Source(f"the profile {profile}", dump), keep_tags=True, merge_keys=False
+        )
+        self.plugins = [*rows.members(listing.data)]  # As all the patches leave them.
+
+    def run(self, job: Job, *, with_obagent: bool) -> list[Visit]:
+        """Return a visit for each session, preset by preset."""
+        with TemporaryDirectory(prefix="obagent-") as name:
+            scratch = Path(name)
+            files = {"job": str(scratch / "job.json"), "report": str(scratch / "report.json")}
+            Path(files["job"]).write_bytes(msgspec.json.encode(job))
+            probe = {"id": "obagent-probe", "name": str(_PROBE), "config": files}
+            patch = [*self._overrides(scratch, with_obagent), {"insert": [probe]}]
+            # This is how DSH holds a `!!js` value once it has read one.
+            text = json.dumps(patch, default=lambda tagged: {"__jsExpr": tagged.text})
+            (scratch / "patch.json").write_text(text, "utf-8")
+            agents = sum(1 + len(session.children) for session in job.sessions)
+            seconds = _SECONDS_TO_START + _SECONDS_PER_AGENT * agents
+            self._dsh(scratch, ["--patch", str(scratch / "patch.json")], seconds)
+            if not Path(files["report"]).exists():
+                raise self._failure("stopped early", scratch)
+            return msgspec.json.decode(Path(files["report"]).read_bytes(), type=list[Visit])
+
+    def _overrides(self, scratch: Path, with_obagent: bool) -> Iterator[Row]:
+        settings: dict[str, dict[str, Any]] = {
+            _DSH + "session-persistence-jsonl": {"root": str(scratch / "sessions")},
+            _DSH + "storage-json": {"root": str(scratch / "storages")},
+            _DSH + "spill-local": {"root": str(scratch / "spill")},
+            _DSH + "session-query-sqlite": {"path": ":memory:"},
+            _DSH + "host-webserver": {"host": "127.0.0.1", "port": 0},
+            rows.LOOP_MODULE: {"agents": []},
+            _DSH + "web-app": {"openBrowser": False, "printUrl": False},
+        }
+        for plugin in self.plugins:
+            id, name, config = plugin.get("id"), str(plugin.get("name")), plugin.get("config")
+            if id is None and (name in settings or name in _SWITCHED_OFF):
+                message = f"the profile `{self.profile}` loads `{name}` in a row with no `id`"
+                help = "give that row an id, so that a trial can keep it from leaving traces"
+                raise BrokenEnvironment(Diagnostic(code="dsh-failed", message=message, help=help))
+            adds_policy = id in rows.OWN_IDS or name.partition("/")[0] in PREDECESSORS
+            if name in _SWITCHED_OFF or (adds_policy and not with_obagent):
+                yield {"id": id, "disabled": True}
+            elif name in settings:
+                own = config if isinstance(config, dict) else {}
+                yield {"id": id, "config": own | settings[name]}
+            if name == rows.LOOP_MODULE:
+                waits = rows.services(plugin) if with_obagent else rows.other_services(plugin)
+                yield {"id": id, "inject": [*waits, "obagentProbe"]}
+
+    def _dsh(self, scratch: Path, arguments: list[str], seconds: int) -> str:
+        # Files, not pipes: a server that DSH started could hold a pipe open after DSH has gone.
+        with (scratch / "out").open("wb") as out, (scratch / "err").open("wb") as err:
+            try:
+                done = subprocess.run(
+                    [self.dsh.program, "--profile", self.profile, *arguments],
+                    env=self._environment(),
+                    stdin=subprocess.DEVNULL,
+                    stdout=out,
+                    stderr=err,
+                    timeout=seconds,
+                )
+            except subprocess.TimeoutExpired:
+                raise self._failure(f"didn't finish in {seconds} seconds", scratch) from None
+        if done.returncode:
+            raise self._failure(f"exited with status {done.returncode}", scratch)
+        return (scratch / "out").read_text("utf-8", "replace")
+
+    def _environment(self) -> dict[str, str]:
+        # Neutral, not absent: DSH fills absent variables from `.env` files.
+        selection = {"OBAGENT_SELECT": "", "OBAGENT_AGENT": MAIN}
+        own = {"DSH_HOME": str(self.home.folder), "DSH_TELEMETRY_DISABLED": "1"}
+        return {**os.environ, **selection, **own}
+
+    def _failure(self, what: str, scratch: Path) -> BrokenEnvironment:
+        lines = (scratch / "err").read_text("utf-8", "replace").splitlines()
+        said = [
+            line.strip() for line in lines if line.strip() and not line.strip().startswith("at ")
+        ]
+        return BrokenEnvironment(
+            Diagnostic(
+                code="dsh-failed",
+                message=f"DSH {what} on the profile `{self.profile}`",
+                related=tuple(Related(line[:300]) for line in said[:12]),
+                help=f"see whether `dsh --profile {self.profile}` starts, or use another profile",
+            )
+        )

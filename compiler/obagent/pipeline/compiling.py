@@ -1,0 +1,107 @@
+"""From a policy file to its plan: read, layer, resolve roles, assemble, check."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors, in_reading_order
+from obagent.passes.assemble import assemble
+from obagent.passes.children import Roles
+from obagent.passes.grants import Grants
+from obagent.pipeline.loader import Loader
+from obagent.plan.model import Baseline, Plan
+from obagent.policy.inventory import vocabulary
+from obagent.policy.layers import Layer, over_defaults
+from obagent.policy.model import Policy, typed_policy
+from obagent.policy.options import Options, Vendoring
+
+
+class Compilation(Struct, frozen=True):
+    diagnostics: tuple[Diagnostic, ...]
+    plan: Plan | None = None  # Only if no diagnostic is an error.
+    # The trace, for saying why: every rule with its line, and what those leave to children.
+    draft: Plan | None = None  # The plan, even if a check fails.
+    policy: Policy | None = None
+    grants: Grants | None = None
+    inputs: frozenset[Path] = frozenset()
+    vendoring: tuple[Vendoring, ...] = ()  # What was fetched; none of it is on disk yet.
+    baseline_names: frozenset[str] = frozenset()  # For `obagent update`.
+
+
+def compile_policy(path: Path, options: Options | None = None) -> Compilation:
+    """Write nothing. A wrong policy is a result; only `BrokenEnvironment` is raised."""
+    loader = Loader(path, options or Options())
+    try:
+        return _compile(loader, path)
+    except BrokenEnvironment:
+        raise
+    except Refusal as refusal:
+        return Compilation(in_reading_order([*loader.diagnostics, *refusal.diagnostics]))
+
+
+def _compile(loader: Loader, path: Path) -> Compilation:
+    layer = loader.load()
+    diagnostics, vendoring = loader.diagnostics, loader.vendoring
+    policy = typed_policy(over_defaults(layer), loader.damaged)
+    ceilings = [*layer.baselines, *_imposed(loader)]
+    roles: Roles = {}
+    if any(entry.role for entry in policy.entries.values()) and _hubs_allowed(policy, ceilings):
+        from obagent.roles.resolution import resolve_roles
+
+        roles, refused, fetched = resolve_roles(policy, path, loader.options)
+        diagnostics += refused
+        vendoring += fetched
+    baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}
+    plan, grants, found = assemble(policy, vocabulary(), layer.inventory, roles, baselines)
+    diagnostics += found
+    if ceilings:
+        from obagent.passes.ceiling import check_ceiling
+
+        diagnostics += (d for each in ceilings for d in check_ceiling(policy, plan, grants, each))
+    sound = not has_errors(diagnostics)
+    diagnostics += _review(policy, plan, grants, sound=sound)
+    return Compilation(
+        diagnostics=in_reading_order(diagnostics),
+        plan=None if has_errors(diagnostics) else plan,
+        draft=plan if sound else None,
+        policy=policy,
+        grants=grants,
+        inputs=frozenset(loader.files),
+        vendoring=(*vendoring,),
+        baseline_names=frozenset().union(*(b.origin.names for b in loader.git_baselines.values())),
+    )
+
+
+def _imposed(loader: Loader) -> list[Layer]:
+    """Load `--baseline` apart from the policy, so that the plan does not depend on it."""
+    if loader.options.baseline is None:
+        return []
+    other = Loader(loader.options.baseline, Options())
+    try:
+        layer = other.load()
+    finally:
+        loader.diagnostics += other.diagnostics
+        loader.files |= other.files
+    return [*layer.baselines, layer]
+
+
+def _hubs_allowed(policy: Policy, ceilings: list[Layer]) -> bool:
+    if not ceilings:
+        return True
+    from obagent.passes.ceiling import check_hubs
+
+    return not any(check_hubs(policy, baseline) for baseline in ceilings)
+
+
+def _review(policy: Policy, plan: Plan, grants: Grants, *, sound: bool) -> list[Diagnostic]:
+    """Judge what agents can reach. Only a sound plan says that truly."""
+    if not policy.checks and policy.is_built_in("gates"):
+        return []
+    from obagent.judge.reach import Reach
+    from obagent.passes.checks import Checks, ineffective_gates
+
+    reach = Reach(plan)
+    checks = Checks(policy, grants.toolbox, reach)
+    if (mistakes := [*checks.mistakes()]) or not sound:
+        return mistakes
+    return [*checks.failures(), *ineffective_gates(policy, grants.toolbox, reach)]

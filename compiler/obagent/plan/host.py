@@ -1,0 +1,30 @@
+"""A host as data: one table under policies/hosts/."""
+
+from obagent.plan.record import Names, Record
+
+
+class Arguments(Record, frozen=True, kw_only=True):
+    """The arguments of one tool that rules are about. `files.path` is a key of each item."""
+
+    read: Names = ()
+    search: Names = ()  # A file or folder to look through; by default the current folder.
+    write: Names = ()
+    run: Names = ()
+    fetch: Names = ()
+    folder: str | None = None  # Where a command starts, if not in the current folder.
+    dialect: str = "bash"
+
+
+class Host(Record, frozen=True, kw_only=True):
+    name: str  # As under `host.targets`.
+    title: str  # As in messages.
+    inventory: str = ""  # Its name under `host.inventory`.
+    features: frozenset[str] = frozenset()  # What it can enforce.
+    prompt_variables: frozenset[str] = frozenset()
+    tools: frozenset[str] = frozenset()  # Those that a plan knows by the host's own name.
+    aliases: dict[str, Names] = {}  # Each other tool, with the plan's tools that it stands for.
+    bindings: dict[str, Names] = {}  # Each capability, with the tools that give it.
+    also_have: dict[str, Names] = {}  # Powers of tools that asking for them does not give.
+    full_extras: Names = ()  # `permission: full` gives these as well as all that is bound.
+    starts_children: Names = ()
+    arguments: dict[str, Arguments] = {}  # By the host's own name for the tool.
