@@ -16,10 +16,10 @@ from statistics import median
 
 from workload import generate, measure, write_obagent
 
-from obagent.roles.bundle import load_bundle
-from obagent.roles.folder import read_role
-from obagent.roles.store import vendoring
-from obagent.roles.vendor import Copy, addition
+from obagent.roles.bundles.bundle import load_bundle
+from obagent.roles.hubs.folder import read_role
+from obagent.roles.vendored.shelf import Copy, addition
+from obagent.roles.vendored.store import vendoring
 from obagent.source.reader import WORK_TREE
 
 OBAGENT = str(Path(sys.executable).with_name("obagent"))

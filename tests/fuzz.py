@@ -23,14 +23,14 @@ with atheris.instrument_imports(include=["obagent"]):
     from obagent.diagnostics.text import render_text
     from obagent.edits.importers.front_matter import read_document
     from obagent.pipeline.compiling import compile_policy
+    from obagent.pipeline.options import Options
     from obagent.pipeline.plans import default_plan
     from obagent.plan.codec import decode_plan, encode_plan
-    from obagent.policy.options import Options
     from obagent.review.diff import diff_plans
     from obagent.review.overview import render_overview
-    from obagent.roles.archive import unpack
-    from obagent.roles.bundle import load_bundle, load_locked_bundle
-    from obagent.roles.catalog import parse_catalog
+    from obagent.roles.bundles.archive import unpack
+    from obagent.roles.bundles.bundle import load_bundle, load_locked_bundle
+    from obagent.roles.hubs.catalog import parse_catalog
     from obagent.source.reader import WorkTree
     from obagent.source.text import decode
 

@@ -176,7 +176,7 @@ def test_the_plan_s_schema_is_current():
         ),
         (
             "from obagent.cli import main; main(['compile'], standalone_mode=False)",
-            {"obagent.roles", "rich"},
+            {"obagent.roles"},
         ),
     ],
 )

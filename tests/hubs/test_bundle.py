@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from obagent.diagnostics import Refusal
-from obagent.roles.bundle import load_bundle
-from obagent.roles.canonical import WHITESPACE, canonical_json, collation_key
-from obagent.roles.catalog import match_row, parse_catalog
-from obagent.roles.folder import read_role
+from obagent.roles.bundles.bundle import load_bundle
+from obagent.roles.bundles.canonical import WHITESPACE, canonical_json, collation_key
+from obagent.roles.hubs.catalog import match_row, parse_catalog
+from obagent.roles.hubs.folder import read_role
 from obagent.source.reader import WORK_TREE
 from support.hub import canonical, digest_of, lock_of, locked, role, write_role
 

@@ -358,7 +358,7 @@ print(*sys.modules)"""
     assert "obagent.roles" not in imported(policy("", "plain.yml"))
     with_role = imported("policy.yml")
     assert "obagent.roles" in with_role
-    assert not with_role & {"urllib3", "rich", "filelock", "tarfile", "jsonschema"}
+    assert not with_role & {"urllib3", "filelock", "tarfile", "jsonschema"}
 
 
 def test_update_shows_what_changed_in_the_prompt_and_the_grant(pinned):

@@ -9,12 +9,12 @@ from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors
 from obagent.diagnostics.wording import counted, visible, without_log_commands
 from obagent.pipeline.compiling import compile_policy
+from obagent.pipeline.options import Options
 from obagent.pipeline.output import is_current, save, stale_plan
 from obagent.pipeline.plans import plan_path
 from obagent.plan.codec import encode_plan
 from obagent.plan.model import Plan
 from obagent.plan.names import MAIN, matches
-from obagent.policy.options import Options
 
 
 @click.command("compile")

@@ -9,7 +9,7 @@ from obagent.cli.arguments import DEFAULT_POLICY, POLICY_FILE, policy_or_default
 from obagent.cli.output import report
 from obagent.diagnostics import BrokenEnvironment, Refusal
 from obagent.diagnostics.wording import counted, listed, visible
-from obagent.review.browsing import Hubs
+from obagent.pipeline.hubs import grants_of, hubs_of
 from obagent.review.roles import (
     inspect_role,
     inspection_data,
@@ -17,8 +17,9 @@ from obagent.review.roles import (
     render_inspection,
     render_listings,
 )
-from obagent.roles.cache import refresh_catalog
-from obagent.roles.remote import at_once
+from obagent.roles.browsing import Hubs
+from obagent.roles.hubs.cache import refresh_catalog
+from obagent.roles.hubs.remote import at_once
 from obagent.roles.selector import Selector
 
 _policy = click.option(
@@ -51,7 +52,7 @@ def command() -> None:
 @_format
 def list_roles(names: tuple[str, ...], policy: Path | None, form: str) -> None:
     """List the roles of every hub."""
-    _show(Hubs(policy), names, (), form)
+    _show(hubs_of(policy), names, (), form)
 
 
 @command.command()
@@ -61,7 +62,7 @@ def list_roles(names: tuple[str, ...], policy: Path | None, form: str) -> None:
 @_format
 def search(words: tuple[str, ...], names: tuple[str, ...], policy: Path | None, form: str) -> None:
     """Find roles by hub, name, tag, description or capability. Every word must occur."""
-    _show(Hubs(policy), names, " ".join(words).split(), form)
+    _show(hubs_of(policy), names, " ".join(words).split(), form)
 
 
 @command.command()
@@ -71,8 +72,9 @@ def search(words: tuple[str, ...], names: tuple[str, ...], policy: Path | None, 
 @_format
 def inspect(role: Selector, prompt: bool, policy: Path | None, form: str) -> None:
     """Show a role's trust and digests, and what the policy would grant it."""
-    hubs = Hubs(policy)
-    found = inspect_role(hubs, role)
+    grants = grants_of(policy)
+    hubs = Hubs(grants.policy, policy)
+    found = inspect_role(hubs, grants, role)
     report(hubs.warnings)
     if form == "json":
         click.echo(json.dumps(inspection_data(found), indent=2))
@@ -85,7 +87,7 @@ def inspect(role: Selector, prompt: bool, policy: Path | None, form: str) -> Non
 @_policy
 def refresh(names: tuple[str, ...], policy: Path | None) -> None:
     """Fetch the catalogs, and keep them for browsing while a hub is down. No pin moves."""
-    served = [hub for hub in Hubs(policy).named(names) if not hub.path]
+    served = [hub for hub in hubs_of(policy).named(names) if not hub.path]
     results = at_once("Reading catalogs", refresh_catalog, served)
     for hub, catalog in results.items():
         if not isinstance(catalog, Refusal):
@@ -105,7 +107,7 @@ def add(
     """Add a role to the policy, and compile it. If that fails, nothing changes."""
     from obagent.edits.adding import add_role
 
-    hubs = Hubs(path := policy_or_default(policy))
+    hubs = hubs_of(path := policy_or_default(policy))
     if role.hub not in hubs.settings:
         role = Selector(hubs.find(role).hub.name, role.name, role.version)
     id = id or role.name.replace("-", "_")
@@ -149,9 +151,9 @@ def prune(folder: Path, check: bool) -> None:
 @_policy
 def pack(name: str, output: Path, url: str, policy: Path | None) -> None:
     """Write a `path` hub as a catalog and archives, for any HTTPS server to serve."""
-    from obagent.roles.publish import publish
+    from obagent.roles.hubs.publish import publish
 
-    [hub] = Hubs(policy_or_default(policy)).named([name])
+    [hub] = hubs_of(policy_or_default(policy)).named([name])
     if not hub.path:
         raise click.UsageError(f"`{name}` is served already; name a hub that has a `path`")
     count, keys = publish(hub, output, url)

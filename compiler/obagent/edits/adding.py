@@ -6,10 +6,10 @@ from pathlib import Path
 
 from obagent.diagnostics import refusal
 from obagent.pipeline.compiling import Compilation, compile_policy
+from obagent.pipeline.options import Options
 from obagent.pipeline.output import save
 from obagent.pipeline.plans import plan_path
 from obagent.policy.model import Policy
-from obagent.policy.options import Options
 from obagent.roles.selector import Selector
 from obagent.source.edit import rewrite
 from obagent.source.reader import Overlay, display_name, read_bytes

@@ -8,9 +8,9 @@ from obagent.diagnostics import Diagnostic, Position, Refusal, refusal
 from obagent.diagnostics.wording import listed
 from obagent.hosts.dsh.authored.store import Event, Fields, Store
 from obagent.pipeline.compiling import compile_policy
+from obagent.pipeline.options import Options
 from obagent.plan.model import Plan
 from obagent.policy.model import Policy
-from obagent.policy.options import Options
 from obagent.source.edit import rewrite
 from obagent.source.reader import WORK_TREE, Overlay, Reader, display_name, read_bytes
 from obagent.source.text import decode

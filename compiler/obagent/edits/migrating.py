@@ -4,7 +4,7 @@ from pathlib import Path
 
 from obagent.diagnostics import Diagnostic, Refusal, has_errors, in_reading_order
 from obagent.pipeline.loader import Loader
-from obagent.policy.options import Options
+from obagent.pipeline.options import Options
 from obagent.source.edit import rewrite
 from obagent.source.reader import display_name, read_bytes
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from obagent.diagnostics import Diagnostic, Refusal, has_errors
 from obagent.pipeline.git_baselines import VENDORED
 from obagent.pipeline.loader import Loader
+from obagent.pipeline.options import Options
 from obagent.policy.layers import over_defaults
 from obagent.policy.model import Policy, typed_policy
-from obagent.policy.options import Options
-from obagent.roles.prune import pinning_policies, remove_pins, unused_pins
-from obagent.roles.resolution import role_entries
-from obagent.roles.store import locked
-from obagent.roles.vendor import refuse_links, vendor_root
+from obagent.roles.selector import role_entries
+from obagent.roles.vendored.prune import pinning_policies, remove_pins, unused_pins
+from obagent.roles.vendored.shelf import refuse_links, vendor_root
+from obagent.roles.vendored.store import locked
 from obagent.source.reader import MAX_FILE_BYTES, WORK_TREE, display_name
 from obagent.source.text import decode
 from obagent.source.yaml import parse_yaml

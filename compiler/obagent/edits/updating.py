@@ -9,12 +9,12 @@ from msgspec import Struct
 from obagent.diagnostics import Diagnostic, Refusal
 from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.pipeline.compiling import compile_policy
+from obagent.pipeline.options import Options
 from obagent.pipeline.output import save
 from obagent.pipeline.plans import plan_path
 from obagent.plan.codec import load_plan
 from obagent.plan.model import Plan
-from obagent.policy.options import Options
-from obagent.roles.resolution import role_entries, update_names
+from obagent.roles.selector import role_entries, update_names
 
 
 class Update(Struct, frozen=True):

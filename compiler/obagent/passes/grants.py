@@ -89,13 +89,14 @@ class Grants:
         at: Position,
         deny_tools: Names = (),
         ceilings: Sequence[Ceiling] = (),
+        without: str = "remove it",  # How the user would do without the capability.
     ) -> Diagnostic | None:
         """Say why a child can't have all of a known capability, but for its `deny_tools`."""
         code: Code = "capability-not-allowed"
         for ceiling in (self.allowlist, *ceilings):
             if capability not in ceiling.allowed:
                 message = f"`{capability}` is not an allowed capability"
-                help = f"remove it, or add it to {ceiling.name}"
+                help = f"{without}, or add it to {ceiling.name}"
                 return Diagnostic(
                     code=code, message=message, at=at, related=(ceiling.rule,), help=help
                 )
@@ -103,7 +104,7 @@ class Grants:
             not self.toolbox.bindings[capability]
             and capability not in built_in_capabilities().toolless
         ):
-            return unbound(capability, at)
+            return unbound(capability, at, without=without)
         for tool in sorted(self.tools_of([capability], deny_tools)):
             if obstacle := self.obstacle(tool, ceilings):
                 return Diagnostic(
@@ -111,7 +112,7 @@ class Grants:
                     message=f"`{capability}` needs `{tool}`, which {obstacle.why}",
                     at=at,
                     related=(obstacle.rule,),
-                    help=f"remove it, put `{tool}` under `denyTools`, or {obstacle.remedy}",
+                    help=f"{without}, put `{tool}` under `denyTools`, or {obstacle.remedy}",
                 )
         return None
 

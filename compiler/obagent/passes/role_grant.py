@@ -9,8 +9,8 @@ from obagent.diagnostics.wording import listed
 from obagent.passes.grants import Grants
 from obagent.plan.names import matches
 from obagent.plan.record import Names
-from obagent.roles.bundle import Bundle
-from obagent.roles.manifest import NETWORK
+from obagent.roles.bundles.bundle import Bundle
+from obagent.roles.bundles.manifest import NETWORK
 from obagent.source.node import Node
 
 SKILL_TOOL = "skill"
@@ -50,8 +50,10 @@ class RoleGrant:
     def needs_approval(self, capability: str) -> bool:
         return capability in self.optional or self._guard(capability) is not None
 
-    def obstacle(self, capability: str, at: Position) -> Diagnostic | None:
-        """Say why a capability can't be granted, even with approval."""
+    def obstacle(
+        self, capability: str, at: Position, without: str = "remove it"
+    ) -> Diagnostic | None:
+        """Say why a capability can't be granted, even with approval, and how to do `without`."""
         if excluded := sorted(self.powers(capability) & self.ruled_out.keys()):
             how = "is" if capability in excluded else f"gives {listed(excluded)}, which is"
             rule = self.ruled_out[capability if capability in excluded else excluded[0]]
@@ -60,20 +62,19 @@ class RoleGrant:
                 message=f"`{capability}` {how} ruled out by the role itself",
                 at=at,
                 related=(Related("the role rules it out here", rule.at),),
-                help="remove it",
+                help=without,
             )
-        return self.grants.refusal(capability, at, self.deny_tools, [self.ceiling])
+        return self.grants.refusal(capability, at, self.deny_tools, [self.ceiling], without)
 
     def refusals(self, at: Position) -> Iterator[Diagnostic]:
         """Report each thing that the role can't do without, and does not get."""
         yield from self._unenforceable(at)
         for name, request in self.required.items():
-            if found := self.obstacle(name, at):
+            if found := self.obstacle(name, at, without="use another role"):
                 yield replace(
                     found,
                     message=f"`{self.name}` requires `{name}`, but {found.message}",
                     related=(_reason(request), *found.related),
-                    help=found.help.replace("remove it", "use another role"),
                 )
             elif self.needs_approval(name) and name not in self.approve:
                 asks = Related("the role asks for approval here", self._guard(name))

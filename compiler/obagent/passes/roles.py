@@ -13,10 +13,10 @@ from obagent.plan.model import Limits
 from obagent.plan.record import Names, Text, names
 from obagent.plan.role import Role, Skill
 from obagent.policy.model import Policy
-from obagent.roles.bundle import Bundle
-from obagent.roles.compose import receipt, role_prompt
-from obagent.roles.files import is_text
-from obagent.roles.manifest import SkillFolder
+from obagent.roles.bundles.bundle import Bundle
+from obagent.roles.bundles.compose import receipt, role_prompt
+from obagent.roles.bundles.files import is_text
+from obagent.roles.bundles.manifest import SkillFolder
 from obagent.roles.resolution import VerifiedRole
 
 

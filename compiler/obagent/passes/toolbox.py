@@ -110,10 +110,12 @@ def unknown_capabilities(policy: Policy, path: KeyPath, toolbox: Toolbox) -> Ite
         yield Diagnostic(code="unknown-capability", message=message, at=item.at, help=help)
 
 
-def unbound(capability: str, at: Position, advice: str = "") -> Diagnostic:
+def unbound(
+    capability: str, at: Position, advice: str = "", without: str = "remove it"
+) -> Diagnostic:
     return Diagnostic(
         code="unbound-capability",
         message=f"no tool of this host gives `{capability}`",
         at=at,
-        help=f"bind it to tools under `capabilities`{advice}, or remove it",
+        help=f"bind it to tools under `capabilities`{advice}, or {without}",
     )

@@ -9,11 +9,12 @@ from obagent.passes.assemble import assemble
 from obagent.passes.children import Roles
 from obagent.passes.grants import Grants
 from obagent.pipeline.loader import Loader
+from obagent.pipeline.options import Options
 from obagent.plan.model import Baseline, Plan
 from obagent.policy.inventory import vocabulary
 from obagent.policy.layers import Layer, over_defaults
 from obagent.policy.model import Policy, typed_policy
-from obagent.policy.options import Options, Vendoring
+from obagent.source.write import Vendoring
 
 
 class Compilation(Struct, frozen=True):
@@ -48,7 +49,10 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     if any(entry.role for entry in policy.entries.values()) and _hubs_allowed(policy, ceilings):
         from obagent.roles.resolution import resolve_roles
 
-        roles, refused, fetched = resolve_roles(policy, path, loader.options)
+        options = loader.options
+        roles, refused, fetched = resolve_roles(
+            policy, path, options.reader, fetch=options.fetch, update=options.update
+        )
         diagnostics += refused
         vendoring += fetched
     baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}

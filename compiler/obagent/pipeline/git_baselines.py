@@ -17,11 +17,11 @@ from msgspec.structs import replace
 
 from obagent.diagnostics import BrokenEnvironment, Position, Refusal, refusal
 from obagent.pipeline.files import Place
-from obagent.policy.options import Options, Vendoring
+from obagent.pipeline.options import Options
 from obagent.source.git import GitRevision, git
 from obagent.source.node import Node
 from obagent.source.reader import Item, Reader, display_name, read_bytes
-from obagent.source.write import write_atomically
+from obagent.source.write import Vendoring, write_atomically
 
 VENDORED = ".obagent/baselines"
 _PIN = "pin.json"

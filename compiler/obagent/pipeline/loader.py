@@ -10,14 +10,15 @@ from obagent.diagnostics import Diagnostic, refusal
 from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.pipeline.files import Place, place_of
 from obagent.pipeline.named_files import NamedFiles
+from obagent.pipeline.options import Options
 from obagent.policy.builtin import FOLDER, PREFIX, shipped
 from obagent.policy.layers import Layer, stack
 from obagent.policy.migration import Migration, migrate
-from obagent.policy.options import Options, Vendoring
 from obagent.policy.validation import validate_policy
 from obagent.source.node import KeyPath, Node
 from obagent.source.reader import WORK_TREE
 from obagent.source.text import Source
+from obagent.source.write import Vendoring
 from obagent.source.yaml import parse_yaml
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from obagent.diagnostics import Refusal
+from obagent.pipeline.options import Options
 from obagent.plan.codec import MAX_PLAN_BYTES, decode_plan
 from obagent.plan.model import Plan
-from obagent.policy.options import Options
 from obagent.source.reader import WORK_TREE, Reader, display_name, read_bytes
 
 

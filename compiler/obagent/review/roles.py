@@ -8,18 +8,18 @@ from msgspec import Struct, to_builtins
 
 from obagent.diagnostics import Position
 from obagent.diagnostics.wording import visible, without_log_commands
+from obagent.passes.grants import Grants
 from obagent.passes.role_grant import RoleGrant
 from obagent.policy.model import Entry
-from obagent.review.browsing import Hubs, Listing, bundle_of
-from obagent.roles.resolution import role_entries
-from obagent.roles.selector import Selector
-from obagent.roles.trust import distrust, trust_of
+from obagent.roles.browsing import Hubs, Listing, bundle_of
+from obagent.roles.hubs.trust import distrust, trust_of
+from obagent.roles.selector import Selector, role_entries
 
 _NOWHERE = Position("")
 _COLOURS = {"granted": "green", "needs-approval": "yellow", "refused": "red"}
 
 
-class Verdict(Struct, frozen=True):
+class Outcome(Struct, frozen=True):
     """What a policy would do with one capability that a role lists."""
 
     id: str
@@ -31,21 +31,21 @@ class Verdict(Struct, frozen=True):
 
 class Inspection(Struct, frozen=True):
     listing: Listing
-    capabilities: list[Verdict]
+    capabilities: list[Outcome]
     skills: list[str]
     limits: dict[str, int]
     prompt: str
     refusals: list[str]  # Why the policy would refuse the role as a whole.
 
 
-def inspect_role(hubs: Hubs, wanted: Selector) -> Inspection:
+def inspect_role(hubs: Hubs, grants: Grants, wanted: Selector) -> Inspection:
     """Judge a role as the policy's entry for it would have it, or else as a new entry would."""
     listing = hubs.find(wanted)
     bundle, hub, row = bundle_of(listing), listing.hub, listing.row
     entries = role_entries(hubs.policy).items()
     ids = [id for id, role in sorted(entries) if (role.hub, role.name) == (hub.name, row.name)]
     entry = hubs.policy.entries[ids[0]] if ids else Entry()
-    grant = RoleGrant(hubs.grants, hub.name, bundle, entry.approve, entry.deny_tools)
+    grant = RoleGrant(grants, hub.name, bundle, entry.approve, entry.deny_tools)
     claimed = None if listing.bundle else row.trust
     refusals = [distrust(hub, row, bundle.digest, claimed), *grant.refusals(_NOWHERE)]
     return Inspection(
@@ -58,19 +58,19 @@ def inspect_role(hubs: Hubs, wanted: Selector) -> Inspection:
     )
 
 
-def _verdicts(grant: RoleGrant) -> Iterator[Verdict]:
+def _verdicts(grant: RoleGrant) -> Iterator[Outcome]:
     for id, request in (grant.required | grant.optional).items():
         kind: Literal["required", "optional"] = "required" if id in grant.required else "optional"
         reason = request.data["reason"]
         if obstacle := grant.obstacle(id, _NOWHERE):
             places = (note.at for note in obstacle.related if note.at)
             rule = "".join(f" ({at.file}:{at.line})" for at in places)
-            yield Verdict(id, kind, "refused", reason, obstacle.message + rule)
+            yield Outcome(id, kind, "refused", reason, obstacle.message + rule)
         else:
             waits = grant.needs_approval(id) and id not in grant.approve
-            yield Verdict(id, kind, "needs-approval" if waits else "granted", reason)
+            yield Outcome(id, kind, "needs-approval" if waits else "granted", reason)
     for id, request in grant.denied.items():
-        yield Verdict(id, "denied", "denied", request.data["reason"])
+        yield Outcome(id, "denied", "denied", request.data["reason"])
 
 
 def listing_data(listing: Listing) -> dict[str, object]:

@@ -1,24 +1,30 @@
 """Finds, fetches and verifies the roles that a policy's entries name."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, Related
-from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.policy.model import Policy
-from obagent.policy.options import Options, Vendoring
-from obagent.roles.bundle import Bundle
-from obagent.roles.folder import read_role, role_folders
-from obagent.roles.locking import Locking, Use
-from obagent.roles.selector import Selector
-from obagent.roles.settings import HubSettings
-from obagent.roles.trust import Trust, distrust, trust_of
-from obagent.roles.vendor import Addition, Copy
+from obagent.roles.bundles.bundle import Bundle
+from obagent.roles.hubs.folder import read_role, role_folders
+from obagent.roles.hubs.settings import hub_settings
+from obagent.roles.hubs.trust import Trust, distrust, trust_of
+from obagent.roles.selector import (
+    Selector,
+    role_entries,
+    unknown_hub,
+    unknown_role,
+    unknown_version,
+    update_names,
+)
+from obagent.roles.vendored.locking import Locking, Use
+from obagent.roles.vendored.shelf import Addition, Copy
+from obagent.source.reader import Reader
+from obagent.source.write import Vendoring
 
 RoleKey = tuple[str, str]  # Its hub and its name.
 
@@ -31,67 +37,31 @@ class VerifiedRole(Struct, frozen=True):
 
 
 def resolve_roles(
-    policy: Policy, path: Path, options: Options
+    policy: Policy, path: Path, reader: Reader, *, fetch: bool, update: frozenset[str] | None
 ) -> tuple[dict[str, VerifiedRole], list[Diagnostic], list[Vendoring]]:
     """Return the verified role of each enabled role entry, by the entry's id.
 
-    `path` is the compiled policy's file. An entry that is left out has an error.
+    `path` is the compiled policy's file. `update` names the pins to move, or is empty for all.
+    An entry that is left out has an error.
     """
-    resolver = _Resolver(policy, path, options)
-    additions = resolver.resolve()
+    resolver = _Resolver(policy, path, reader, update)
+    additions = resolver.resolve(fetch=fetch)
     if resolver.broken:
         raise BrokenEnvironment(*resolver.diagnostics)
 
     def vendor() -> AbstractContextManager[None]:
-        from obagent.roles.store import vendoring
+        from obagent.roles.vendored.store import vendoring
 
         return vendoring(path, additions)
 
     return resolver.roles, resolver.diagnostics, [vendor] if additions else []
 
 
-def hub_settings(policy: Policy, name: str) -> HubSettings:
-    hub = policy.hubs[name]
-    keys: dict[str, Any] = asdict(hub) | {
-        "path": Path(hub.path) if hub.path else None,
-        "catalog_url": hub.catalog_url or "",
-        "archive_url_template": hub.archive_url_template or "",
-    }
-    del keys["allowed_capabilities"]  # That one is for the grant.
-    return HubSettings(name=name, **keys)
-
-
-def role_entries(policy: Policy) -> dict[str, Selector]:
-    return {id: Selector.parse(entry.role) for id, entry in policy.entries.items() if entry.role}
-
-
-def update_names(id: str, role: Selector) -> set[str]:
-    """Return the words by which `obagent update` knows an entry's role."""
-    return {id, role.name, f"{role.hub}/{role.name}"}
-
-
-def unknown_hub(name: str, known: Collection[str]) -> Diagnostic:
-    help = did_you_mean(name, known, f"use {listed(known, 'or')}, or add it under `hubs`")
-    return Diagnostic(code="unknown-hub", message=f"no hub is named `{name}`", help=help)
-
-
-def unknown_role(role: Selector, known: Collection[str]) -> Diagnostic:
-    owner = f"the hub `{role.hub}` has no role" if role.hub else "no hub has a role"
-    help = did_you_mean(role.name, known, "see what there is with `obagent hub list`")
-    return Diagnostic(code="unknown-role", message=f"{owner} named `{role.name}`", help=help)
-
-
-def unknown_version(role: Selector, version: str) -> Diagnostic:
-    return Diagnostic(
-        code="unknown-version",
-        message=f"the hub `{role.hub}` has `{role.name}` at {version}, not {role.version}",
-        help=f"write `@{version}`; a hub offers one version of a role at a time",
-    )
-
-
 class _Resolver:
-    def __init__(self, policy: Policy, path: Path, options: Options) -> None:
-        self.policy, self.path, self.options = policy, path, options
+    def __init__(
+        self, policy: Policy, path: Path, reader: Reader, update: frozenset[str] | None
+    ) -> None:
+        self.policy, self.path, self.reader, self.update = policy, path, reader, update
         self.selectors = role_entries(policy)
         self.hubs = {name: hub_settings(policy, name) for name in policy.hubs}
         self.entries: dict[RoleKey, list[str]] = {}
@@ -103,12 +73,12 @@ class _Resolver:
         self.diagnostics: list[Diagnostic] = []
         self.broken = False
 
-    def resolve(self) -> list[Addition]:
+    def resolve(self, *, fetch: bool) -> list[Addition]:
         for key in self.entries:
             with self.reporting(key):
                 self.read(key)
         behind = [key for key, each in self.lockings.items() if each.missing or self.updates(key)]
-        if behind and self.options.fetch:
+        if behind and fetch:
             self.fetch(behind)
         for key, locking in self.lockings.items():
             for id in self.enabled(key):
@@ -118,7 +88,7 @@ class _Resolver:
 
     def read(self, key: RoleKey) -> None:
         """Get what needs no network."""
-        (hub_name, name), reader = key, self.options.reader
+        (hub_name, name), reader = key, self.reader
         # A hub that lost a wrong value is not the one that was meant, and that is reported.
         if not self.enabled(key) or {("hubs",), ("hubs", hub_name)} & self.policy.damaged:
             return
@@ -141,7 +111,7 @@ class _Resolver:
             self.lockings[key].read_vendored(repair=self.updates(key))
 
     def fetch(self, keys: list[RoleKey]) -> None:
-        from obagent.roles.remote import at_once, fetch_catalog, fetch_role, outcome
+        from obagent.roles.hubs.remote import at_once, fetch_catalog, fetch_role, outcome
 
         hubs = [*dict.fromkeys(self.hubs[hub] for hub, _ in keys)]
         catalogs = at_once("Reading catalogs", fetch_catalog, hubs)
@@ -195,7 +165,7 @@ class _Resolver:
         return [id for id in self.entries[key] if not self.policy.entries[id].disabled]
 
     def updates(self, key: RoleKey) -> bool:
-        if not (names := self.options.update):
+        if not (names := self.update):
             return names is not None
         return any(names & update_names(id, self.selectors[id]) for id in self.entries[key])
 

@@ -1,10 +1,15 @@
 """Writes that leave either the old file or the new one, whatever interrupts them."""
 
 import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic
 from obagent.source.reader import display_name
+
+# Puts a fetched role or baseline under .obagent/. It counts only if its block succeeds.
+Vendoring = Callable[[], AbstractContextManager[None]]
 
 
 def holds(path: Path, data: bytes) -> bool:

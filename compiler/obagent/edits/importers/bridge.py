@@ -12,7 +12,7 @@ from obagent.edits.importers.dsh_files import Found, Plugin
 from obagent.edits.importers.old_settings import Section
 from obagent.policy.builtin import built_in
 from obagent.policy.model import Hub
-from obagent.roles.store import copy_of_folder
+from obagent.roles.vendored.store import copy_of_folder
 from obagent.source.reader import display_name, read_source
 
 PLUGIN = Plugin("rolehub-bridge", "dsh-rolehub-bridge", "rolehub-bridge")

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Position, Related
-from obagent.roles.vendor import Copy
+from obagent.roles.vendored.shelf import Copy
 
 
 class Request(Struct, frozen=True):

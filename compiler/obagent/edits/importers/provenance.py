@@ -8,8 +8,8 @@ import msgspec
 
 from obagent.diagnostics import Position, refusal
 from obagent.edits.importers.draft import Agent
-from obagent.roles.canonical import canonical_json
-from obagent.roles.vendor import refuse_links
+from obagent.roles.bundles.canonical import canonical_json
+from obagent.roles.vendored.shelf import refuse_links
 from obagent.source.reader import WORK_TREE, read_source
 
 FORMAT = "obagent.imported/1"

@@ -12,8 +12,8 @@ from typing import Any
 from obagent.diagnostics import Diagnostic, Position, Refusal
 from obagent.edits.importers.provenance import Provenance
 from obagent.pipeline.compiling import Compilation, compile_policy
+from obagent.pipeline.options import Options
 from obagent.policy.builtin import current_revision
-from obagent.policy.options import Options
 from obagent.source.edit import rewrite
 from obagent.source.reader import Overlay, display_name, read_bytes
 from obagent.source.text import decode

@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from obagent.edits.importers.draft import InstalledRole
-from obagent.roles.store import vendoring
-from obagent.roles.vendor import Addition, Copy, Shelf, addition
+from obagent.roles.vendored.shelf import Addition, Copy, Shelf, addition
+from obagent.roles.vendored.store import vendoring
 from obagent.source.reader import WORK_TREE
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from obagent.roles.bundle import Bundle
-from obagent.roles.canonical import digest_of
-from obagent.roles.manifest import NETWORK
+from obagent.roles.bundles.bundle import Bundle
+from obagent.roles.bundles.canonical import digest_of
+from obagent.roles.bundles.manifest import NETWORK
 
 _COMPATIBILITY = "dsharness"
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from obagent.diagnostics import Diagnostic
 from obagent.diagnostics.codes import Code
-from obagent.roles.manifest import Metadata
-from obagent.roles.settings import HubSettings
+from obagent.roles.bundles.manifest import Metadata
+from obagent.roles.hubs.settings import HubSettings
 
 Trust = Literal["reference", "community"]
 

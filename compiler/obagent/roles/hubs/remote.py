@@ -1,7 +1,6 @@
 """Fetches catalogs and roles from hubs that are served over HTTPS."""
 
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
@@ -10,12 +9,13 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from obagent.diagnostics import Refusal
-from obagent.roles.archive import unpack
-from obagent.roles.bundle import load_locked_bundle
-from obagent.roles.catalog import Catalog, Row, match_row, parse_catalog
-from obagent.roles.download import Download
-from obagent.roles.settings import HubSettings
-from obagent.roles.vendor import Copy
+from obagent.diagnostics.progress import with_progress
+from obagent.roles.bundles.archive import unpack
+from obagent.roles.bundles.bundle import load_locked_bundle
+from obagent.roles.hubs.catalog import Catalog, Row, match_row, parse_catalog
+from obagent.roles.hubs.download import Download
+from obagent.roles.hubs.settings import HubSettings
+from obagent.roles.vendored.shelf import Copy
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -60,12 +60,7 @@ def at_once(
 
     # Unlike an executor, this pool does not make Ctrl-C wait for its threads.
     with ThreadPool(_AT_ONCE) as pool:
-        results: Iterable[Result | Refusal] = pool.imap(attempt, jobs)
-        if jobs and sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import track
-
-            results = track(results, title, len(jobs), console=Console(stderr=True), transient=True)
+        results = with_progress(title, pool.imap(attempt, jobs), len(jobs))
         return dict(zip(jobs, results, strict=True))
 
 

@@ -7,19 +7,16 @@ from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Refusal, refusal
 from obagent.diagnostics.wording import listed
-from obagent.passes.grants import Grants
-from obagent.pipeline.compiling import compile_policy
-from obagent.policy.builtin import FOLDER
-from obagent.roles.bundle import Bundle
-from obagent.roles.cache import browse_catalog
-from obagent.roles.catalog import Row, row_of
-from obagent.roles.folder import read_role, role_folders
-from obagent.roles.locking import Locking, Use
-from obagent.roles.remote import at_once, fetch_role
-from obagent.roles.resolution import hub_settings, unknown_hub, unknown_role, unknown_version
-from obagent.roles.selector import Selector
-from obagent.roles.settings import HubSettings
-from obagent.roles.trust import trust_of
+from obagent.policy.model import Policy
+from obagent.roles.bundles.bundle import Bundle
+from obagent.roles.hubs.cache import browse_catalog
+from obagent.roles.hubs.catalog import Row, row_of
+from obagent.roles.hubs.folder import read_role, role_folders
+from obagent.roles.hubs.remote import at_once, fetch_role
+from obagent.roles.hubs.settings import HubSettings, hub_settings
+from obagent.roles.hubs.trust import trust_of
+from obagent.roles.selector import Selector, unknown_hub, unknown_role, unknown_version
+from obagent.roles.vendored.locking import Locking, Use
 from obagent.source.reader import WORK_TREE
 
 
@@ -42,16 +39,10 @@ class Listing(Struct, frozen=True):
 
 
 class Hubs:
-    """The hubs of a policy or, with none, the built-in ones."""
+    """The hubs of a policy. `path` is its file, or None for the built-in defaults."""
 
-    def __init__(self, path: Path | None) -> None:
-        result = compile_policy(path or FOLDER / "empty.yml")
-        # A role that is not fetched yet is no obstacle; a mistyped key could hide a hub.
-        if result.grants is None or result.grants.policy.damaged:
-            raise Refusal(*result.diagnostics)
-        self.path = path
-        self.grants: Grants = result.grants
-        self.policy = result.grants.policy
+    def __init__(self, policy: Policy, path: Path | None) -> None:
+        self.policy, self.path = policy, path
         self.settings = {name: hub_settings(self.policy, name) for name in sorted(self.policy.hubs)}
         self.warnings: list[Diagnostic] = []
 

@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 
 from obagent.diagnostics import Diagnostic, Refusal, Related
-from obagent.roles.documents import read_document
-from obagent.roles.files import is_plain_path
+from obagent.roles.bundles.documents import read_document
+from obagent.roles.bundles.files import is_plain_path
 from obagent.source.node import Node
 from obagent.source.text import Source
 

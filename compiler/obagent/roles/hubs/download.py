@@ -13,8 +13,8 @@ from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError, Pro
 from obagent import __version__
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, refusal
 from obagent.diagnostics.codes import Code
-from obagent.roles.settings import HubSettings
-from obagent.roles.urls import redirect_problem, url_problem
+from obagent.roles.hubs.settings import HubSettings
+from obagent.roles.hubs.urls import redirect_problem, url_problem
 
 MAX_REDIRECTS = 5
 _HEADERS = {"User-Agent": f"obagent/{__version__}"}

@@ -7,12 +7,12 @@ import msgspec
 
 from obagent.diagnostics import Refusal, refusal
 from obagent.diagnostics.wording import listed
-from obagent.roles.bundle import Bundle
-from obagent.roles.documents import first_mistake
-from obagent.roles.files import is_plain_path
-from obagent.roles.manifest import Metadata
-from obagent.roles.trust import Trust
-from obagent.roles.urls import url_problem
+from obagent.roles.bundles.bundle import Bundle
+from obagent.roles.bundles.documents import first_mistake
+from obagent.roles.bundles.files import is_plain_path
+from obagent.roles.bundles.manifest import Metadata
+from obagent.roles.hubs.trust import Trust
+from obagent.roles.hubs.urls import url_problem
 
 API_VERSION = "rolehub.dev/catalog/v1alpha2"
 KINDS = ("required", "optional", "denied")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from obagent.diagnostics import Position, Refusal, refusal
-from obagent.roles.canonical import WHITESPACE
+from obagent.roles.bundles.canonical import WHITESPACE
 from obagent.source.reader import Reader, read_bytes
 from obagent.source.text import decode
 

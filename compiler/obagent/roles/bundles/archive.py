@@ -9,9 +9,9 @@ from io import BytesIO
 
 from obagent.diagnostics import Refusal, refusal
 from obagent.diagnostics.codes import Code
-from obagent.roles.bundle import Bundle
-from obagent.roles.canonical import canonical_json, collation_key
-from obagent.roles.files import LOCK, Files, check_entry, unsafe
+from obagent.roles.bundles.bundle import Bundle
+from obagent.roles.bundles.canonical import canonical_json, collation_key
+from obagent.roles.bundles.files import LOCK, Files, check_entry, unsafe
 
 MAX_UNPACKED_BYTES = 16 << 20  # Above the largest bundle with its lock and all its headers.
 _MAX_EXTENSION_BYTES = 16_384

@@ -5,13 +5,13 @@ from pathlib import Path
 import msgspec
 
 from obagent.diagnostics import refusal
-from obagent.roles.archive import pack
-from obagent.roles.canonical import canonical_json, collation_key
-from obagent.roles.catalog import API_VERSION, parse_catalog, row_of
-from obagent.roles.folder import read_role, role_folders
-from obagent.roles.settings import HubSettings
-from obagent.roles.trust import trust_of
-from obagent.roles.urls import url_problem
+from obagent.roles.bundles.archive import pack
+from obagent.roles.bundles.canonical import canonical_json, collation_key
+from obagent.roles.hubs.catalog import API_VERSION, parse_catalog, row_of
+from obagent.roles.hubs.folder import read_role, role_folders
+from obagent.roles.hubs.settings import HubSettings
+from obagent.roles.hubs.trust import trust_of
+from obagent.roles.hubs.urls import url_problem
 from obagent.source.reader import WORK_TREE
 from obagent.source.write import write_atomically
 

@@ -9,11 +9,11 @@ from platformdirs import user_cache_path
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal
 from obagent.diagnostics.wording import counted
-from obagent.roles.canonical import digest_of
-from obagent.roles.catalog import Catalog, parse_catalog
-from obagent.roles.download import Unreachable
-from obagent.roles.remote import download_catalog
-from obagent.roles.settings import HubSettings
+from obagent.roles.bundles.canonical import digest_of
+from obagent.roles.hubs.catalog import Catalog, parse_catalog
+from obagent.roles.hubs.download import Unreachable
+from obagent.roles.hubs.remote import download_catalog
+from obagent.roles.hubs.settings import HubSettings
 from obagent.source.write import write_atomically
 
 FORMAT = "obagent.catalog-cache/1"

@@ -5,9 +5,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from obagent.diagnostics import Diagnostic, Refusal, Related, refusal
-from obagent.roles.bundle import Bundle, load_bundle, locked_hashes, read_lock
-from obagent.roles.files import MANIFEST, is_text, read_folder
-from obagent.roles.manifest import invalid
+from obagent.roles.bundles.bundle import Bundle, load_bundle, locked_hashes, read_lock
+from obagent.roles.bundles.files import MANIFEST, is_text, read_folder
+from obagent.roles.bundles.manifest import invalid
 from obagent.source.reader import Reader, display_name
 
 

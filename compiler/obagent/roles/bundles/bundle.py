@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from obagent.diagnostics import Diagnostic, Position, Refusal, refusal
-from obagent.roles.canonical import WHITESPACE, depth_first_key, digest_of
-from obagent.roles.documents import read_document
-from obagent.roles.files import LOCK, MANIFEST, Files, hashed_files
-from obagent.roles.manifest import Manifest, Metadata, invalid, read_manifest, repeats
+from obagent.roles.bundles.canonical import WHITESPACE, depth_first_key, digest_of
+from obagent.roles.bundles.documents import read_document
+from obagent.roles.bundles.files import LOCK, MANIFEST, Files, hashed_files
+from obagent.roles.bundles.manifest import Manifest, Metadata, invalid, read_manifest, repeats
 from obagent.source.node import Node
 from obagent.source.text import Source, decode
 from obagent.source.yaml import parse_yaml

@@ -1,15 +1,10 @@
-"""What a compile may do, and what it leaves to be written if it succeeds."""
+"""What a compile may do."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from msgspec import Struct
 
 from obagent.source.reader import WORK_TREE, Reader
-
-# Puts a fetched role or baseline under .obagent/. It counts only if its block succeeds.
-Vendoring = Callable[[], AbstractContextManager[None]]
 
 
 class Options(Struct, frozen=True, kw_only=True):
