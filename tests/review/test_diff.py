@@ -79,6 +79,32 @@ def test_fail_on_widen_trips_on_gains_only():
     assert obagent("diff tight.yml loose.yml").exit_code == 0
 
 
+def test_fail_on_prompt_trips_on_text_and_still_on_gains():
+    reworded = "entries: {general: {when: Always.}}"
+    policy("", "plain.yml"), policy(NO_WRITING, "tight.yml"), policy(reworded, "reworded.yml")
+
+    def status(arguments):
+        return obagent(f"diff {arguments}").exit_code
+
+    assert status("plain.yml reworded.yml --fail-on widen") == 0
+    assert status("plain.yml reworded.yml --fail-on prompt") == 1
+    assert status("plain.yml reworded.yml --fail-on prompt --fail-on widen --no-prompts") == 1
+    assert status("tight.yml plain.yml --fail-on prompt") == 1
+    assert status("plain.yml tight.yml --fail-on prompt") == 0
+
+
+def test_no_prompts_names_the_texts_and_leaves_them_out():
+    new = "vars: {team: Payments}\n" + agents(26)
+
+    for form in ("text", "markdown", "json"):
+        assert "Payments" in diff("", new, "--format", form)
+        assert "Payments" not in diff("", new, "--format", form, "--no-prompts")
+    assert [line for line in diff("", new, "--no-prompts").splitlines() if "~" in line] == [
+        f"  ~ `agent_0000`, `agent_0001`, `agent_0002` and 23 more: `{key}` is new"
+        for key in ("persona", "when")
+    ]
+
+
 def test_a_policy_and_its_plan_are_the_same():
     compiled(NO_WRITING)
 
@@ -177,6 +203,26 @@ def test_a_newly_known_tool_is_no_gain_but_its_meaning_is_shown():
             "neutral: `mcp__pay` will now count as `memory.read`",
         ]
     )
+
+
+@pytest.mark.parametrize("capability", ["crm.export", "issues.read"])
+def test_a_new_binding_is_named_as_the_cause(capability):
+    known = "host: {tools: [mcp__crm]}\n"
+    bound = f"{known}capabilities: {{{capability}: [mcp__crm]}}"
+
+    gain, label = changes(known, bound)
+
+    assert gain["details"][-1] == f"because these tools are now bound to `{capability}`"
+    assert (gain["effect"], label["effect"]) == ("widen", "neutral")
+    assert "allowlists.capabilities" not in diff(known, bound) + diff(bound, known)
+
+
+def test_an_allowlist_is_named_as_the_cause_where_it_is_one():
+    listed = "allowlists: {capabilities: [filesystem.read%s]}"
+
+    [gain] = changes(listed % "", listed % ", web.search")
+
+    assert gain["details"][-1] == "because `allowlists.capabilities` adds `web.search`"
 
 
 @pytest.mark.parametrize(

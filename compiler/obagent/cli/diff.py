@@ -18,9 +18,17 @@ from obagent.review.diff.text import render_changes
 @click.command("diff")
 @click.argument("files", metavar="OLD NEW | [FILE] --base REV", nargs=-1, type=FILE)
 @click.option("--base", metavar="REV", help="Compare FILE with itself at this git revision.")
-@click.option("--fail-on", type=click.Choice(["widen"]), help="Exit with 1 if the policy widens.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["widen", "prompt"]),
+    multiple=True,
+    help="Exit with 1 if the policy widens or, with `prompt`, also if a prompt changes.",
+)
+@click.option("--no-prompts", is_flag=True, help="Name the prompts that change, without the text.")
 @click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text")
-def command(files: tuple[Path, ...], base: str | None, fail_on: str | None, form: str) -> None:
+def command(
+    files: tuple[Path, ...], base: str | None, fail_on: tuple[str, ...], no_prompts: bool, form: str
+) -> None:
     """Show the change in power between two policies or plans."""
     if len(files) != 2 if base is None else len(files) > 1:
         raise click.UsageError("name two files, or one file and --base REV")
@@ -29,13 +37,14 @@ def command(files: tuple[Path, ...], base: str | None, fail_on: str | None, form
     if old and base and not file.exists():
         changes = [deletion(old, file.as_posix())]
     else:
-        changes = diff_plans(old, _plan_in(file))
+        changes = diff_plans(old, _plan_in(file), prompts=not no_prompts)
     if form == "text":
         click.echo(render_changes(changes), nl=False)
     else:
         render = render_json if form == "json" else render_markdown
         click.echo(render(changes).encode(), nl=False)
-    sys.exit(1 if any(change.effect == fail_on for change in changes) else 0)
+    failing = {"widen", *fail_on} if fail_on else set()
+    sys.exit(1 if any(change.effect in failing for change in changes) else 0)
 
 
 def _plan_in(file: Path) -> Plan:

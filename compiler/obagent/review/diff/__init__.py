@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from obagent.plan.model import Gate, Plan
+from obagent.review.diff.access import NO_PLAN
 from obagent.review.diff.change import (
     EFFECTS,
     MOST_LISTED,
@@ -19,21 +20,28 @@ from obagent.review.diff.change import (
     named,
     quoted,
 )
-from obagent.review.diff.entries import ENTRY_RULES
-from obagent.review.diff.settings import SETTING_RULES
-from obagent.review.diff.tools import NO_PLAN, ToolDiff
-from obagent.review.diff.walk import Rules, Spot
+from obagent.review.diff.comparison import Comparison
+from obagent.review.diff.entries import ENTRY_FIELDS
+from obagent.review.diff.settings import SETTING_FIELDS
+from obagent.review.diff.tools import tool_changes
+from obagent.review.diff.walk import Handlers, Spot
 
 __all__ = ["Change", "deletion", "diff_plans"]
 
-RULES = Rules(ENTRY_RULES | SETTING_RULES)
+_FIELDS = Handlers(ENTRY_FIELDS | SETTING_FIELDS)
 
 
-def diff_plans(old: Plan | None, new: Plan) -> list[Change]:
-    """Return the changes, gains first. With no `old`, all that `new` allows is a gain."""
+def diff_plans(old: Plan | None, new: Plan, *, prompts: bool = True) -> list[Change]:
+    """Return the changes, gains first. With no `old`, all that `new` allows is a gain.
+
+    Without `prompts`, an item says which text changes, but not how.
+    """
     old = old or _nothing(new)
-    tools = ToolDiff(old, new)
-    changes = [*tools.changes(), *_grouped(RULES.walk(Spot((), old, new, tools)))]
+    both = Comparison(old, new)
+    findings = _FIELDS.walk(Spot((), old, new, both))
+    if not prompts:
+        findings = (replace(found, pieces=()) for found in findings)
+    changes = [*tool_changes(both), *_grouped(findings)]
     return sorted(changes, key=lambda change: EFFECTS.index(change.effect))
 
 

@@ -16,6 +16,20 @@ MOST_NAMED = 3  # In a summary.
 MOST_LISTED = 30  # In a detail.
 
 
+class Direction(Struct, frozen=True):
+    """The words for a gain, or for a loss, which is a gain read backwards."""
+
+    effect: Effect
+    can: str
+    closed: str
+    gone: str  # Of a gate.
+    adds: str  # Of an allowlist.
+
+
+GAIN = Direction("widen", "can now", "no longer closed", "is removed", "adds")
+LOSS = Direction("narrow", "can no longer", "now closed", "is new", "drops")
+
+
 class Excerpt(Struct, frozen=True):
     """The word diff of one subject's text."""
 

@@ -10,7 +10,7 @@ from obagent.plan.order import SUBSET, SUPERSET, order_of
 from obagent.plan.record import names
 from obagent.plan.role import Role
 from obagent.review.diff.change import Effect, Finding, named, quoted
-from obagent.review.diff.rules import (
+from obagent.review.diff.fields import (
     by,
     came_or_went,
     effect_of,
@@ -20,11 +20,11 @@ from obagent.review.diff.rules import (
     neutral,
     prompt,
 )
-from obagent.review.diff.walk import Rule, Spot, goes, unordered
+from obagent.review.diff.walk import Handler, Spot, goes, unordered
 
 
 def _entries(spot: Spot) -> tuple[Entry, Entry]:
-    return spot.tools.old.plan.entries[spot.path[1]], spot.tools.new.plan.entries[spot.path[1]]
+    return spot.both.old.plan.entries[spot.path[1]], spot.both.new.plan.entries[spot.path[1]]
 
 
 def _entry(spot: Spot) -> Iterator[Finding]:
@@ -47,8 +47,8 @@ def _child(spot: Spot) -> Iterator[Finding]:
     if child is None:
         yield Finding("narrow", spot.subject, "", noun="removed agent")
         return
-    entry = spot.tools.new.plan.entries[spot.subject]
-    abilities = spot.tools.abilities(spot.tools.powers(child.tools))
+    entry = spot.both.new.plan.entries[spot.subject]
+    abilities = spot.both.abilities(spot.both.powers(child.tools))
     limits = to_builtins(child.limits) if child.limits else {}
     traits = [
         *sorted(child.modes, reverse=True),
@@ -70,15 +70,15 @@ def _opens(spot: Spot, noun: str = "") -> Iterator[Finding]:
         if not all(_follows_modes(entry) for entry in _entries(spot)):
             yield from unordered(spot)
         return
-    tools = spot.tools
+    both = spot.both
     added, dropped = names({*spot.new} - {*spot.old}), names({*spot.old} - {*spot.new})
     if added or noun:
         # A tool that needed no selection before is no gain now that it needs one.
-        gained = [tool for tool in added if tool not in tools.old.always]
-        abilities = tools.abilities(tools.powers(gained))
+        gained = [tool for tool in added if tool not in both.old.always]
+        abilities = both.abilities(both.powers(gained))
         what = f"{abilities}, with {named(added)}" if abilities else f"call {named(added)}"
         effect: Effect = "widen" if gained else "neutral"
-        details = ("selected in new sessions",) * tools.new.plan.entries[spot.subject].selected
+        details = ("selected in new sessions",) * both.new.plan.entries[spot.subject].selected
         yield Finding(effect, spot.subject, f" will let `{MAIN}` {what}", details, noun=noun)
     if dropped:
         yield Finding("narrow", spot.subject, f" will no longer let `{MAIN}` call {named(dropped)}")
@@ -100,13 +100,13 @@ def _modes(spot: Spot) -> Iterator[Finding]:
             yield Finding("narrow", spot.subject, f" can no longer be started by `{MAIN}`")
 
 
-def _with_continuing(rule: Rule) -> Rule:
+def _with_continuing(handler: Handler) -> Handler:
     """For what comes and goes with the continuable mode, whose own item then says enough."""
 
     def unless_told(spot: Spot) -> Iterator[Finding]:
         was, now = (bool(e.child and "continuable" in e.child.modes) for e in _entries(spot))
         told = None if was == now else "widen" if now else "narrow"
-        return (finding for finding in rule(spot) if finding.effect != told)
+        return (finding for finding in handler(spot) if finding.effect != told)
 
     return unless_told
 
@@ -167,7 +167,7 @@ _REPLIES = order_of("session", "childReplyToParent")
 _ROLE_IDENTITY = ("hub", "id", "name", "version", "manifestDigest", "archiveSha256")
 
 
-ENTRY_RULES: dict[str, Rule] = {
+ENTRY_FIELDS: dict[str, Handler] = {
     "entries.*": _entry,
     "entries.*.kind": unordered,
     "entries.*.name": label,

@@ -9,8 +9,9 @@ from obagent.plan.model import Gate
 from obagent.plan.names import matches
 from obagent.plan.order import AT_MOST, Order
 from obagent.plan.record import names
+from obagent.review.diff.access import NO_PLAN
 from obagent.review.diff.change import MOST_LISTED, Effect, Finding, named, quoted
-from obagent.review.diff.rules import (
+from obagent.review.diff.fields import (
     by,
     came_or_went,
     effect_of,
@@ -20,24 +21,23 @@ from obagent.review.diff.rules import (
     ordered,
     prompt,
 )
-from obagent.review.diff.tools import NO_PLAN
-from obagent.review.diff.walk import Rule, Spot, goes, unordered
+from obagent.review.diff.walk import Handler, Spot, goes, unordered
 from obagent.review.diff.words import word_diff
 
 
-def _allowance(verb: str) -> Rule:
-    def rule(spot: Spot) -> Iterator[Finding]:
+def _allowance(verb: str) -> Handler:
+    def handler(spot: Spot) -> Iterator[Finding]:
         beyond = (item for item in spot.new if effect_of(replace(spot, new=(item,))) == "widen")
         if gained := named(beyond):
             yield Finding("widen", spot.subject, f": children can now {verb} {gained}")
         else:
             yield from ordered(spot)
 
-    return rule
+    return handler
 
 
-def _presence(added: Effect, removed: Effect) -> Rule:
-    def rule(spot: Spot) -> Iterator[Finding]:
+def _presence(added: Effect, removed: Effect) -> Handler:
+    def handler(spot: Spot) -> Iterator[Finding]:
         facts = to_builtins(spot.new or spot.old)
         details = (
             f"{key}: {named(value if isinstance(value, tuple) else [str(value)])}"
@@ -46,20 +46,20 @@ def _presence(added: Effect, removed: Effect) -> Rule:
         )
         yield spot.says(*((added, "is new") if spot.new else (removed, "is removed")), *details)
 
-    return rule
+    return handler
 
 
 def _gate(spot: Spot) -> Iterator[Finding]:
     """Show a gate that is new or removed, unless a change in tools already names it."""
     name = spot.path[1]
     gate: Gate = spot.new or spot.old
-    removed, added = spot.tools.one_sided_gates
+    removed, added = spot.both.one_sided_gates
     if name == NO_PLAN or (spot.old and gate in added):
         return
     if spot.new and gate in removed:
         yield spot.says("neutral", f"is the new name of {quoted(removed[gate])}")
         return
-    if name not in spot.tools.cited_gates:
+    if name not in spot.both.cited_gates:
         closes = (
             f"{gate.action} for {gate.applies_to}: {named(gate.tools, MOST_LISTED) or 'nothing'}"
         )
@@ -70,7 +70,7 @@ def _gate(spot: Spot) -> Iterator[Finding]:
 
 
 def _gate_field(spot: Spot) -> Iterator[Finding]:
-    if spot.path[1] not in spot.tools.cited_gates:
+    if spot.path[1] not in spot.both.cited_gates:
         yield from neutral(spot)
 
 
@@ -88,7 +88,7 @@ def _segment_audience(spot: Spot) -> Iterator[Finding]:
 
 def _preset(spot: Spot) -> Iterator[Finding]:
     # A new preset only names a selection that anyone could make, unless it takes over a name.
-    if spot.old is None and spot.path[2] in spot.tools.old.plan.entries:
+    if spot.old is None and spot.path[2] in spot.both.old.plan.entries:
         yield spot.says("widen", f"takes an entry's name, and selects {named(spot.new)}")
     elif spot.old is None or spot.new is None:
         selects = f"selects {named(spot.new or spot.old or (), MOST_LISTED) or 'nothing'}"
@@ -98,15 +98,15 @@ def _preset(spot: Spot) -> Iterator[Finding]:
 
 
 def _switch(spot: Spot) -> Iterator[Finding]:
-    plan = (spot.tools.new if spot.new else spot.tools.old).plan
+    plan = (spot.both.new if spot.new else spot.both.old).plan
     selected = named((id for id in sorted(plan.entries) if plan.entries[id].selected), MOST_LISTED)
     predicate = f": new sessions now start with the master switch {'on' if spot.new else 'off'}"
     yield Finding(effect_of(spot), spot.subject, predicate, (f"selected: {selected or 'nothing'}",))
 
 
 def _capability_allowlist(spot: Spot) -> Iterator[Finding]:
-    told = spot.tools.cited_capabilities
-    old, new = (names({*side} - told) for side in (spot.old, spot.new))
+    told = spot.both.cited_capabilities
+    new, old = (names({*gains.allowed} - told) for gains in spot.both.tool_gains)
     return iter(ordered(replace(spot, old=old, new=new)))
 
 
@@ -127,7 +127,7 @@ def _tool_powers(spot: Spot) -> Iterator[Finding]:
 
 def _binding(spot: Spot) -> Iterator[Finding]:
     """Show only what the tools' powers don't."""
-    old, new = spot.tools.old.plan.powers, spot.tools.new.plan.powers
+    old, new = spot.both.old.plan.powers, spot.both.new.plan.powers
     moved = {*(spot.old or ())} ^ {*(spot.new or ())}
     if any(old.get(tool) == new.get(tool) for tool in moved):
         yield from neutral(spot)
@@ -141,7 +141,7 @@ def _authorable(spot: Spot) -> Iterator[Finding]:
 _KEEPS_CLAIMS = Order(lambda new, old: {*new} >= {*old})
 _KEEPS_AGENTS = Order(lambda new, old: matches(old, [new]))
 
-SETTING_RULES: dict[str, Rule] = {
+SETTING_FIELDS: dict[str, Handler] = {
     "defaultsRevision": neutral,
     "session.enabled": _switch,
     "session.locked": meaning(

@@ -1,6 +1,6 @@
-"""Walks two plans side by side, and hands each difference to the rule for its field.
+"""Walks two plans side by side, and hands each difference to the handler for its field.
 
-A field with no rule fails closed: any change to it is a widening.
+A field with no handler fails closed: any change to it is a widening.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,7 +12,7 @@ from msgspec.structs import FieldInfo, astuple, fields
 
 from obagent.plan.model import Limits
 from obagent.review.diff.change import Effect, Finding, quoted
-from obagent.review.diff.tools import ToolDiff
+from obagent.review.diff.comparison import Comparison
 from obagent.review.diff.words import Piece
 
 Path = tuple[str, ...]
@@ -24,7 +24,7 @@ class Spot(Struct, frozen=True):
     path: Path  # As in the plan's JSON.
     old: Any
     new: Any
-    tools: ToolDiff
+    both: Comparison
 
     @property
     def subject(self) -> str:
@@ -41,26 +41,26 @@ class Spot(Struct, frozen=True):
         return Finding(effect, self.subject, f"{field} {predicate}", details, pieces)
 
     def at(self, *path: str, old: Any = None, new: Any = None) -> "Spot":
-        return Spot((*self.path, *path), old, new, self.tools)
+        return Spot((*self.path, *path), old, new, self.both)
 
 
-Rule = Callable[[Spot], Iterable[Finding]]
+Handler = Callable[[Spot], Iterable[Finding]]
 
 
-class Rules:
-    """Rules by path, where `*` is any key of a map.
+class Handlers:
+    """Handlers by path, where `*` is any key of a map.
 
-    A rule whose path has others below it is asked only when the whole part comes or goes.
+    A handler whose path has others below it is asked only when the whole part comes or goes.
     """
 
-    def __init__(self, table: Mapping[str, Rule]) -> None:
+    def __init__(self, table: Mapping[str, Handler]) -> None:
         self.own = table.get("")
-        below: dict[str, dict[str, Rule]] = {}
-        for path, rule in table.items():
+        below: dict[str, dict[str, Handler]] = {}
+        for path, handler in table.items():
             first, _, rest = path.partition(".")
             if first:
-                below.setdefault(first, {})[rest] = rule
-        self.below = {step: Rules(rest) for step, rest in below.items()}
+                below.setdefault(first, {})[rest] = handler
+        self.below = {step: Handlers(rest) for step, rest in below.items()}
 
     def walk(self, spot: Spot) -> Iterator[Finding]:
         old, new = spot.old, spot.new
@@ -68,24 +68,24 @@ class Rules:
             old, new = old or type(new)(), new or type(old)()
         if not self.below or old is None or new is None:
             yield from (self.own or unordered)(spot)
-            yield from self._unruled(spot) if self.below else ()
+            yield from self._unhandled(spot) if self.below else ()
             return
         for key, was, now in _parts(old, new):
             if was != now:
-                rules = self.below.get("*" if isinstance(new, dict) else key, _NO_RULES)
-                yield from rules.walk(Spot((*spot.path, key), was, now, spot.tools))
+                handlers = self.below.get("*" if isinstance(new, dict) else key, _NO_HANDLERS)
+                yield from handlers.walk(Spot((*spot.path, key), was, now, spot.both))
 
-    def _unruled(self, spot: Spot) -> Iterator[Finding]:
-        """In a part that comes or goes, find the fields that its rule can't know of."""
+    def _unhandled(self, spot: Spot) -> Iterator[Finding]:
+        """In a part that comes or goes, find the fields that its handler can't know of."""
         value, side = (spot.old, "old") if spot.new is None else (spot.new, "new")
         if not isinstance(value, Struct):
             return
         for field in _fields(type(value)):
-            part, rules = getattr(value, field.name), self.below.get(field.encode_name)
-            if rules is None and part != field.default:
+            part, handlers = getattr(value, field.name), self.below.get(field.encode_name)
+            if handlers is None and part != field.default:
                 yield from unordered(spot.at(field.encode_name, **{side: part}))
-            elif rules and rules.below:
-                yield from rules._unruled(spot.at(field.encode_name, **{side: part}))
+            elif handlers and handlers.below:
+                yield from handlers._unhandled(spot.at(field.encode_name, **{side: part}))
 
 
 def unordered(spot: Spot) -> Iterator[Finding]:
@@ -111,4 +111,4 @@ def _parts(old: Any, new: Any) -> Iterable[tuple[str, Any, Any]]:
 
 
 _fields: Callable[[type], tuple[FieldInfo, ...]] = cache(fields)
-_NO_RULES = Rules({})
+_NO_HANDLERS = Handlers({})

@@ -1,4 +1,4 @@
-"""Rules that many fields of a plan share."""
+"""Handlers that many fields of a plan share."""
 
 from collections.abc import Iterator
 
@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from obagent.plan.order import Order, order_of
 from obagent.plan.record import Text, names
 from obagent.review.diff.change import Effect, Finding, named
-from obagent.review.diff.walk import Rule, Spot, goes, unordered
+from obagent.review.diff.walk import Handler, Spot, goes, unordered
 from obagent.review.diff.words import word_diff
 
 
 def elsewhere(spot: Spot) -> tuple[()]:
-    """For what tools.py judges, and what only follows from other fields."""
+    """For what is judged by its effect on agents, and what only follows from other fields."""
     return ()
 
 
@@ -32,14 +32,14 @@ def _difference(spot: Spot) -> str:
     return ", and ".join(f"{verb} {named(sorted(items))}" for verb, items in steps.items() if items)
 
 
-def by(order: Order | None = None) -> Rule:
+def by(order: Order | None = None) -> Handler:
     """Judge by `order` or, by default, by the order of the policy's key of the same name."""
 
-    def rule(spot: Spot) -> Iterator[Finding]:
+    def handler(spot: Spot) -> Iterator[Finding]:
         if difference := _difference(spot):
             yield spot.says(effect_of(spot, order), difference)
 
-    return rule
+    return handler
 
 
 ordered = by()
@@ -50,7 +50,7 @@ def neutral(spot: Spot) -> Iterator[Finding]:
         yield spot.says("neutral", difference)
 
 
-def meaning(words: dict[object, str], order: Order | None = None) -> Rule:
+def meaning(words: dict[object, str], order: Order | None = None) -> Handler:
     """For a field with few values: say what the new one means."""
     return lambda spot: [Finding(effect_of(spot, order), spot.subject, words[spot.new])]
 
@@ -60,7 +60,7 @@ def prompt(spot: Spot, effect: Effect = "prompt") -> Iterator[Finding]:
         text if isinstance(text, Text) else Text.literal(text or "")
         for text in (spot.old, spot.new)
     )
-    if replace(old, lines=new.lines, variables=new.variables) != new:  # A field with no rule.
+    if replace(old, lines=new.lines, variables=new.variables) != new:  # A field with no handler.
         yield from unordered(spot)
     was, now = old.render(), new.render()
     if was == now == "":

@@ -1,0 +1,143 @@
+"""The tools that agents can call after a change and could not before, and why.
+
+A gate is judged here, by what it closes. tools.py puts the result into words.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from obagent.judge.reach import HOST_CHILDREN, MODEL_MADE
+from obagent.plan.names import MAIN, REPLY_TOOL
+from obagent.plan.record import Names, names
+from obagent.review.diff.access import Access
+
+Powers = Callable[[Iterable[str]], frozenset[str]]
+
+
+class Cause(Struct, frozen=True, order=True):
+    """What kept a tool away on one side only. With nothing, an agent's own request changed."""
+
+    gates: Names = ()
+    allowlist: bool = False
+    bindings: Names = ()  # The capabilities that give the tool on one side only.
+    tools: Names = ()  # Keeps different requests apart.
+
+
+class ToolGains:
+    def __init__(self, before: Access, after: Access, powers: Powers) -> None:
+        self.before, self.after, self.powers = before, after, powers
+        self.freed: dict[Cause, set[str]] = defaultdict(set)
+        self.holders: dict[Cause, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.had: dict[str, Iterable[str]] = {}
+        self.unselected: dict[Names, list[str]] = defaultdict(list)
+        self.unasked: dict[Names, list[str]] = defaultdict(list)
+        self._compare_main()
+        self._compare_children()
+
+    @cached_property
+    def allowed(self) -> Names:
+        """The capabilities that only the allowlist kept from children."""
+        before, after = (side.plan.allowlists.capabilities for side in (self.before, self.after))
+        added = names({*after} - {*before})
+        return () if added and self.before.allows_every_capability else added
+
+    def _compare_main(self) -> None:
+        before, after = self.before, self.after
+        self.had[MAIN] = before.ever
+        for tool in sorted((before.denied.keys() | before.on_selection) - after.denied.keys()):
+            if tool not in before.denied and tool not in after.always:
+                continue
+            gates = before.denied.get(tool) or before.on_selection[tool]
+            if tool in before.ever:
+                self.unselected[gates].append(tool)
+                continue
+            self.freed[Cause(gates)].add(tool)
+            if tool in after.ever:
+                self.holders[Cause(gates)][MAIN].append(tool)
+        for tool in sorted(before.asked.keys() - after.asked.keys()):
+            if tool not in before.denied and tool not in after.denied:
+                self.unasked[before.asked[tool]].append(tool)
+
+    def _compare_children(self) -> None:
+        before, after = self.before, self.after
+        lifted = {
+            tool: gates
+            for tool, gates in before.closed_to_children.items()
+            if tool not in after.closed_to_children
+        }
+        told = {*self.unselected, *self.unasked}
+        for tool, gates in lifted.items():
+            if gates not in told:
+                self.freed[Cause(gates)].add(tool)
+        allowed = {*self.allowed}
+        for agent, had, gained in self._children():
+            self.had[agent] = had
+            causes = {
+                tool: Cause(
+                    lifted.get(tool, ()),
+                    not allowed.isdisjoint(self.powers([tool])),
+                    self._newly_bound.get(tool, ()),
+                )
+                for tool in gained
+            }
+            own = Cause(tools=names(tool for tool in gained if causes[tool] == Cause()))
+            for tool in sorted(gained):
+                self.holders[own if causes[tool] == Cause() else causes[tool]][agent].append(tool)
+
+    @cached_property
+    def _newly_bound(self) -> dict[str, Names]:
+        bound: dict[str, Names] = {}
+        for capability, tools in sorted(self.after.plan.bindings.items()):
+            for tool in {*tools} - {*self.before.plan.bindings.get(capability, ())}:
+                bound[tool] = (*bound.get(tool, ()), capability)
+        return bound
+
+    def _children(self) -> Iterator[tuple[str, Names, set[str]]]:
+        """Yield each child that gains tools, with those that it had and those that it gains."""
+        before, after = self.before.plan, self.after.plan
+        for id in sorted(before.entries.keys() & after.entries.keys()):
+            was, now = before.entries[id].child, after.entries[id].child
+            if was and now and was.tools != now.tools and (gained := {*now.tools} - {*was.tools}):
+                yield id, was.tools, gained
+        if gained := {*after.host_children.tools} - {*before.host_children.tools}:
+            yield HOST_CHILDREN, before.host_children.tools, gained
+        # A stored request names capabilities, so each one counts by itself.
+        offers = before.authoring.capabilities
+        gained = {
+            tool
+            for capability, tools in after.authoring.capabilities.items()
+            for tool in {*tools} - {*offers.get(capability, ())}
+        }
+        if gained:
+            yield MODEL_MADE, names(tool for tools in offers.values() for tool in tools), gained
+
+    def cited_gates(self) -> Iterator[str]:
+        for gates in (*self.unselected, *self.unasked):
+            yield from gates
+        for cause in (*self.freed, *self.holders):
+            yield from cause.gates
+
+    def idle(self, cause: Cause) -> list[str]:
+        """List what these gates let go, and yet no agent has."""
+        return sorted(self.freed.get(cause, set()) - self._held)
+
+    @cached_property
+    def _held(self) -> set[str]:
+        return {t for holders in self.holders.values() for tools in holders.values() for t in tools}
+
+    def through_children(self) -> dict[Names, set[str]]:
+        """Return the powers that the main agent gains only by delegating, by the tools for that."""
+        before, reach, powers = self.before, self.after.reach, self.powers
+        unknown = before.always - before.plan.powers.keys()
+        gained = powers(reach.main) - powers([*before.reach.main, *unknown, *reach.widest.offered])
+        ways: dict[str, dict[str, None]] = defaultdict(dict)
+        for through, child in reach.delegations() if gained else ():
+            for power in gained & powers(t for t in reach.children[child] if t != REPLY_TOOL):
+                ways[power][through] = None
+        by_way: dict[Names, set[str]] = defaultdict(set)
+        for power in sorted(ways):
+            by_way[(*ways[power],)].add(power)
+        return by_way
