@@ -17,6 +17,7 @@ import atheris
 
 with atheris.instrument_imports(include=["obagent"]):
     import obagent.passes.ceiling
+
     import obagent.passes.checks
     import obagent.passes.template
     import obagent.source.schema_errors

@@ -7,11 +7,8 @@ from functools import cached_property
 
 from obagent.judge.view import SessionView
 from obagent.plan.model import Plan
-from obagent.plan.names import MAIN, REPLY_TOOL
-from obagent.plan.record import Names, names
-
-HOST_CHILDREN = "DSH's own children"
-MODEL_MADE = "model-made agents"
+from obagent.plan.names import HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL
+from obagent.plan.record import Names
 
 # Each tool within reach, with the tools that lead to it; none for one that the agent has itself.
 Routes = dict[str, Names]
@@ -24,19 +21,7 @@ class Reach:
     @cached_property
     def children(self) -> dict[str, Names]:
         """Every kind of child, with its tools. A child never delegates, so that is its reach."""
-        plan = self.plan
-        reply = (REPLY_TOOL,) if plan.session.child_reply_to_parent else ()
-        children = {
-            id: (*child.tools, REPLY_TOOL) if child.replies else child.tools
-            for id, entry in sorted(plan.entries.items())
-            if (child := entry.child)
-        }
-        children[HOST_CHILDREN] = (*plan.host_children.tools, *reply)
-        # Under a lock nobody can select what a model made.
-        if plan.authoring.enabled and plan.authoring.max_entries and not plan.session.locked:
-            authorable = plan.authoring.capabilities.values()
-            children[MODEL_MADE] = (*names(tool for tools in authorable for tool in tools), *reply)
-        return children
+        return self.widest.children
 
     @cached_property
     def widest(self) -> SessionView:

@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Refusal, refusal
 from obagent.diagnostics.wording import did_you_mean
-from obagent.judge.decision import Verdict
+from obagent.judge.decision import ALLOW, Decision, Verdict
+from obagent.judge.gates import Gates
 from obagent.plan.model import Audience, Entry, Mode, Plan
-from obagent.plan.names import AUTHORING_TOOLS, MAIN, REPLY_TOOL
-from obagent.plan.record import Names, Text
+from obagent.plan.names import AUTHORING_TOOLS, GROUPS, HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL
+from obagent.plan.record import Names, Text, names
 
 
 class AgentView(Struct, frozen=True):
@@ -29,6 +30,7 @@ class SessionView:
         host_tools: Collection[str] | None,
     ) -> None:
         self.plan = plan
+        self.gates = Gates(plan.deny)
         self.host_tools = frozenset(plan.powers if host_tools is None else host_tools)
         default = [id for id, entry in plan.entries.items() if entry.selected]
         self.selected = tuple(sorted(default if select is None else self._ids(select)))
@@ -102,16 +104,60 @@ class SessionView:
         return self.verdicts({tool})[tool]
 
     def verdicts(self, tools: Set[str]) -> dict[str, Verdict]:
-        # obagent's own tools exist only through an entry, whatever the gates say.
-        closed = {"select": {*tools & self._own_tools}, "ask": set(), "deny": set()}
-        for gate in self.plan.deny.values():
-            if gate.applies_to != "children":
-                closed[gate.action] |= gate.closes(tools)
-        denied = closed["deny"] | (closed["select"] - self._opened_tools)
+        unopened = self.on_selection(tools) - self._opened_tools
+        denied = self.gates.closing(MAIN, tools, "deny").keys() | unopened
+        asked = self.gates.closing(MAIN, tools, "ask")
         return {
-            tool: "deny" if tool in denied else "ask" if tool in closed["ask"] else "allow"
+            tool: "deny" if tool in denied else "ask" if tool in asked else "allow"
             for tool in tools
         }
+
+    def on_selection(self, tools: Set[str]) -> set[str]:
+        """Return those that the main agent has only while an active entry opens them."""
+        # obagent's own tools exist only through an entry, whatever the gates say.
+        return self.gates.closing(MAIN, tools, "select").keys() | (tools & self._own_tools)
+
+    def decide(self, tool: str, agent: str = MAIN) -> Decision:
+        """Judge a call of a whole tool, and say why."""
+        if agent != MAIN:
+            if tool in self.children.get(agent, ()):
+                return ALLOW
+            gates = self.gates.closing(agent, {tool}).get(tool, ())
+            own = "allowlists" if agent in GROUPS else f"entries.{agent}"
+            rules = tuple(f"gates.{name}" for name in gates) or (own,)
+            return Decision("deny", rules, f"`{tool}` is not among this agent's tools")
+        if (verdict := self.verdict(tool)) == "allow":
+            return ALLOW
+        if gates := self.gates.closing(MAIN, {tool}, verdict).get(tool, ()):
+            verb = "asks before" if verdict == "ask" else "closes"
+            return self._citing(verdict, gates, f"the gate `{{}}` {verb} `{tool}`.")
+        cause = "no selected entry opens it" if self.enabled else "the switch is off"
+        gates = self.gates.closing(MAIN, {tool}, "select").get(tool, ())
+        cited = self._citing("deny", gates, "")
+        reason = f"`{tool}` is closed: {cause}. {cited.reason}".strip()
+        return Decision("deny", cited.rules or ("session",), reason)
+
+    def _citing(self, verdict: Verdict, gates: Names, sentence: str) -> Decision:
+        said = ((sentence.replace("{}", name, 1), self.plan.deny[name].message) for name in gates)
+        reason = " ".join(words for pair in said for words in pair if words)
+        return Decision(verdict, tuple(f"gates.{name}" for name in gates), reason)
+
+    @cached_property
+    def children(self) -> dict[str, Names]:
+        """Every kind of child, with its tools."""
+        plan = self.plan
+        reply = (REPLY_TOOL,) if plan.session.child_reply_to_parent else ()
+        children = {
+            id: (*child.tools, REPLY_TOOL) if child.replies else child.tools
+            for id, entry in sorted(plan.entries.items())
+            if (child := entry.child)
+        }
+        children[HOST_CHILDREN] = (*plan.host_children.tools, *reply)
+        # Under a lock nobody can select what a model made.
+        if plan.authoring.enabled and plan.authoring.max_entries and not plan.session.locked:
+            authorable = plan.authoring.capabilities.values()
+            children[MODEL_MADE] = (*names(tool for tools in authorable for tool in tools), *reply)
+        return children
 
     @cached_property
     def known_tools(self) -> frozenset[str]:

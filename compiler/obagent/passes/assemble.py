@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from obagent.diagnostics import Diagnostic
+from obagent.judge.gates import Gates
 from obagent.passes.children import Roles
 from obagent.passes.entries import Entries
 from obagent.passes.gates import compile_gates
@@ -19,7 +20,7 @@ from obagent.passes.settings import (
 from obagent.passes.toolbox import bind
 from obagent.plan.host import Host
 from obagent.plan.model import FORMAT, Baseline, Check, HostChildren, Plan, Segment
-from obagent.plan.names import covered
+from obagent.plan.names import HOST_CHILDREN, covered
 from obagent.plan.record import names
 from obagent.policy.builtin import current_revision
 from obagent.policy.inventory import Inventory, united
@@ -44,9 +45,9 @@ def assemble(
     diagnostics += check_shapes(policy)
     entry_tools = tools_of_entries(policy)
     gates = take(compile_gates(policy, toolbox, entry_tools))
-    grants = Grants(policy, toolbox, gates)
+    grants = Grants(policy, toolbox, Gates(gates))
     prompts = Prompts(policy, inventory)
-    entries = take(Entries(policy, grants, gates, prompts, roles, entry_tools).compile())
+    entries = take(Entries(policy, grants, prompts, roles, entry_tools).compile())
     for name, segment in policy.segments.items():
         if segment.text is None:
             diagnostics += policy.missing(("segments", name), "`text`", "write what it adds")
@@ -68,7 +69,7 @@ def assemble(
         entries=entries,
         host_children=HostChildren(
             started_by=names(covered(host.starts_children, inventory.tools)),
-            tools=names(grants.full),
+            tools=names(grants.of(HOST_CHILDREN).full),
         ),
         authoring=take(compile_authoring(policy, grants, entries)),
         hubs=take(compile_hubs(policy, toolbox)),

@@ -1,11 +1,10 @@
-"""Proves a policy's `checks`, and warns of gates that can be walked round."""
+"""Proves a policy's `checks`."""
 
 from collections.abc import Iterator, Set
 
 from obagent.diagnostics import Diagnostic, Related
 from obagent.diagnostics.wording import counted, did_you_mean
 from obagent.judge.reach import Reach, Routes
-from obagent.passes.gates import closed_by
 from obagent.passes.kinds import kind_of, tools_of_entries
 from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_tool
 from obagent.plan.names import MAIN, covered
@@ -83,7 +82,8 @@ class Checks:
 
     def _reaches(self, name: str, item: Node, agents: list[str], targets: Set[str]) -> Diagnostic:
         power = item.data if item.data in self.toolbox.bindings else None
-        route = _route(agents[0], self.reach.of(agents[0]), targets, power)
+        route = plainest_route(self.toolbox, agents[0], self.reach.of(agents[0]), targets)
+        route += filter(None, [power])
         related = [*self._granted_at(route)]
         if MAIN in agents:
             related.append(Related(KNOWN_TOOLS_ONLY))
@@ -101,52 +101,11 @@ class Checks:
                 yield Related(f"the path runs through `{id}`", self.policy.key_at("entries", id))
 
 
-def ineffective_gates(policy: Policy, toolbox: Toolbox, reach: Reach) -> Iterator[Diagnostic]:
-    gates, tools = reach.plan.deny, toolbox.powers.keys()
-    alike = {action: closed_by(gates, tools, "children", action) for action in ("ask", "select")}
-    children = {tools: child for child, tools in reversed(reach.children.items())}
-    binders: dict[str, set[str]] = {}
-    for capability, bound in toolbox.bindings.items():
-        for tool in bound:
-            binders.setdefault(tool, set()).add(capability)
-    for name, gate in gates.items():
-        spec = policy.gates[name]
-        named = gate.closes(covered(spec.tools, tools))
-        powers = {*spec.capabilities}.union(*(binders.get(tool, ()) for tool in named))
-        # What the gate excepts is left open on purpose.
-        others = toolbox.with_power(powers) - covered(gate.except_, tools)
-        agents: dict[str, Routes] = {}
-        if others and gate.applies_to != "children":
-            agents[MAIN] = _round_gates(reach, others, alike.get(gate.action, {}).keys())
-        if others and gate.applies_to != "main":
-            agents |= {c: reach.of(c) for has, c in children.items() if not others.isdisjoint(has)}
-        for agent, routes in agents.items():
-            if not others.isdisjoint(routes):
-                route = _route(agent, routes, others, None)
-                power = min(powers & toolbox.powers[route[-1]])
-                yield Diagnostic(
-                    code="ineffective-gate",
-                    severity="warning",
-                    message=f"`{name}` leaves `{power}` within reach: {' → '.join(route)}",
-                    at=policy.key_at("gates", name),
-                    help=f"close `capabilities: [{power}]` for every agent, "
-                    "or list what is to stay open under `except`",
-                )
-                break
-
-
-def _round_gates(reach: Reach, tools: Set[str], gated: Set[str]) -> Routes:
-    """Return the main agent's routes to `tools` that pass none of the `gated` tools."""
-    routes = {tool: via for tool, via in reach.main.items() if tool in tools and tool not in gated}
-    for through, child in reach.delegations() if not gated.isdisjoint(tools) else ():
-        if through not in gated or through.startswith("subagent"):
-            routes = {tool: (through,) for tool in reach.children[child] if tool in tools} | routes
-    return routes
-
-
-def _route(agent: str, routes: Routes, targets: Set[str], power: str | None) -> list[str]:
-    tool = min(routes.keys() & targets, key=lambda tool: (len(routes[tool]), tool))
-    return [agent, *routes[tool], tool, *filter(None, [power])]
+def plainest_route(toolbox: Toolbox, agent: str, routes: Routes, targets: Set[str]) -> list[str]:
+    """Prefer a tool that takes a path, a command or a URL to one that only assists it."""
+    direct = toolbox.host.arguments
+    tool = min(routes.keys() & targets, key=lambda t: (len(routes[t]), t not in direct, t))
+    return [agent, *routes[tool], tool]
 
 
 def _who(agents: list[str]) -> str:

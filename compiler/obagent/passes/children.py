@@ -44,7 +44,7 @@ class Children:
 
     def compile(self, id: str, modes: dict[Mode, str | None]) -> tuple[Child | None, Role | None]:
         """Return no child for a built-in with no tools left, or for a role that was refused."""
-        spec = self.policy.entries[id]
+        spec, grants = self.policy.entries[id], self.grants.of(id)
         if spec.deny_tools or spec.approve:
             self.check_names(id)
         model, role, limits = self._model(id), None, spec.limits
@@ -54,7 +54,7 @@ class Children:
                 return None, None
             from obagent.passes.roles import grant_role  # Only roles need the hub code.
 
-            granted, diagnostics = grant_role(self.policy, id, self.roles[id], self.grants)
+            granted, diagnostics = grant_role(self.policy, id, self.roles[id], grants)
             self.diagnostics += diagnostics
             if granted is None:
                 return None, None
@@ -62,7 +62,7 @@ class Children:
             tools, required = granted.tools, granted.requires
         else:
             persona = self.prompts.text("entries", id, "persona")
-            tools, required = self._tools(id), spec.capabilities or ()
+            tools, required = self._tools(id, grants), spec.capabilities or ()
         if tools is None:
             return None, None
         self._tools_listed += len(tools)
@@ -81,34 +81,34 @@ class Children:
             requires=names(
                 name for name in required if not tools.isdisjoint(bindings.get(name, ()))
             ),
-            replies="continuable" in modes and self.grants.may_reply and not silent,
+            replies="continuable" in modes and grants.may_reply and not silent,
             limits=None if limits == Limits() else limits,
         )
         return child, role
 
-    def _tools(self, id: str) -> Set[str] | None:
-        spec, grants = self.policy.entries[id], self.grants
+    def _tools(self, id: str, grants: Grants) -> Set[str] | None:
+        spec = self.policy.entries[id]
+        tools = grants.surviving & grants.request(spec).tools
+        if spec.deny_tools:
+            tools -= covered(spec.deny_tools, tools)
         if spec.capabilities is not None:
             if not grants.grantable.issuperset(spec.capabilities):
                 self.diagnostics += grants.refusals(
                     ("entries", id, "capabilities"), spec.deny_tools
                 )
-            return grants.tools_of(spec.capabilities, spec.deny_tools) & grants.surviving
-        tools = grants.full if spec.permission == "full" else grants.readonly
-        if spec.deny_tools:
-            tools -= covered(spec.deny_tools, tools)
+            return tools
         if tools:
             return tools
         if self.policy.is_built_in("entries", id, "permission"):
             return None
         if spec.permission == "readonly" and ("entries", id) not in self.policy.damaged:
-            self.diagnostics.append(self._nothing_to_read(id))
+            self.diagnostics.append(self._nothing_to_read(id, grants))
         return tools
 
-    def _nothing_to_read(self, id: str) -> Diagnostic:
+    def _nothing_to_read(self, id: str, grants: Grants) -> Diagnostic:
         listed: Names = self.policy.allowlists.read_only_tools
         known = (tool for tool in listed if tool in self.grants.toolbox.powers)
-        rules = [obstacle.rule for tool in known if (obstacle := self.grants.obstacle(tool))]
+        rules = [obstacle.rule for tool in known if (obstacle := grants.obstacle(tool))]
         at = self.policy.at("allowlists", "readOnlyTools")
         return self.policy.error(
             "no-tools",

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Set
 
 from obagent.diagnostics import Diagnostic, Related
 from obagent.passes.children import Children, Roles
-from obagent.passes.gates import closed_by
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import delegation_tools, kind_of
 from obagent.passes.prompts import Prompts
 from obagent.passes.toolbox import items_at, unknown_tools
 from obagent.plan.codec import sealed
-from obagent.plan.model import Child, Entry, Gate, Mode
-from obagent.plan.names import AUTHORING_TOOLS
+from obagent.plan.model import Child, Entry, Mode
+from obagent.plan.names import AUTHORING_TOOLS, MAIN
 from obagent.plan.record import Names, names
 from obagent.plan.role import Role
 from obagent.policy.builtin import built_in
@@ -26,7 +25,6 @@ class Entries:
         self,
         policy: Policy,
         grants: Grants,
-        gates: dict[str, Gate],
         prompts: Prompts,
         roles: Roles,
         entry_tools: Set[str],
@@ -35,15 +33,10 @@ class Entries:
         self.prompts = prompts
         self.children = Children(policy, grants, prompts, roles)
         self.host_tools = grants.toolbox.powers.keys()
-        self.openable = (
-            closed_by(gates, self.host_tools, "children", "select").keys() | AUTHORING_TOOLS
-        )
-        self.denied: dict[str, KeyPath] = {
-            tool: ("gates", name)
-            for tool, name in closed_by(
-                gates, self.host_tools | entry_tools, "children", "deny"
-            ).items()
-        }
+        gates = grants.gates
+        self.openable = gates.closing(MAIN, self.host_tools, "select").keys() | AUTHORING_TOOLS
+        denied = gates.closing(MAIN, self.host_tools | entry_tools, "deny")
+        self.denied: dict[str, KeyPath] = {tool: ("gates", by[0]) for tool, by in denied.items()}
         if not policy.authoring.enabled:
             self.denied |= dict.fromkeys(AUTHORING_TOOLS, ("authoring", "enabled"))
         self.entries: dict[str, Entry] = {}

@@ -13,6 +13,7 @@ from obagent.passes.toolbox import (
 )
 from obagent.plan.model import Gate
 from obagent.plan.record import names
+from obagent.policy import model
 from obagent.policy.builtin import built_in
 from obagent.policy.model import Policy
 
@@ -24,19 +25,23 @@ def compile_gates(
 ) -> tuple[dict[str, Gate], list[Diagnostic]]:
     known = toolbox.powers.keys() | entry_tools
     gates = {
-        name: Gate(
-            action=gate.action,
-            applies_to=gate.applies_to,
-            tools=names([*gate.tools, *toolbox.with_power({*gate.capabilities})]),
-            except_=names(gate.except_),
-            message=gate.message,
-        )
+        name: compile_gate(gate, toolbox)
         for name, gate in sorted(policy.gates.items())
         if not gate.disabled
     }
     return gates, [
         found for name in policy.gates for found in _mistakes(policy, name, toolbox, known)
     ]
+
+
+def compile_gate(gate: model.Gate, toolbox: Toolbox) -> Gate:
+    return Gate(
+        action=gate.action,
+        applies_to=gate.applies_to,
+        tools=names([*gate.tools, *toolbox.with_power({*gate.capabilities})]),
+        except_=names(gate.except_),
+        message=gate.message,
+    )
 
 
 def _mistakes(policy: Policy, name: str, toolbox: Toolbox, known: Set[str]) -> Iterator[Diagnostic]:
@@ -53,15 +58,3 @@ def _mistakes(policy: Policy, name: str, toolbox: Toolbox, known: Set[str]) -> I
     for item in items_at(policy, (*path, "capabilities")):
         if item.data in toolbox.bindings and not toolbox.with_power({item.data}):
             yield unbound(item.data, item.at, _IF_PRESENT)
-
-
-def closed_by(
-    gates: dict[str, Gate], tools: Set[str], exempt: str, *actions: str
-) -> dict[str, str]:
-    """Map each closed tool to a gate that closes it, of those that apply to more than `exempt`."""
-    return {
-        tool: name
-        for name, gate in reversed(gates.items())
-        if gate.applies_to != exempt and gate.action in actions
-        for tool in gate.closes(tools)
-    }

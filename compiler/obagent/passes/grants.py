@@ -1,25 +1,25 @@
 """The intersection: which of the tools that a child asks for it gets, and why not the rest."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
+from typing import Literal
 
 from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.codes import Code
 from obagent.diagnostics.wording import listed
-from obagent.passes.gates import closed_by
+from obagent.judge.gates import Gates
 from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_capabilities, unknown_tools
-from obagent.plan.model import Gate
-from obagent.plan.names import REPLY_TOOL, covered
-from obagent.plan.record import Names
+from obagent.plan.names import CHILDREN, REPLY_TOOL, covered
+from obagent.plan.record import Names, names
 from obagent.policy.builtin import built_in
 from obagent.policy.inventory import built_in_capabilities
-from obagent.policy.model import Policy
+from obagent.policy.model import Entry, Policy
 from obagent.source.node import KeyPath
 
 
-class Ceiling(Struct, frozen=True):
+class Allowlist(Struct, frozen=True):
     """A rule that lets through only tools whose powers it all allows."""
 
     allowed: frozenset[str]
@@ -30,44 +30,79 @@ class Ceiling(Struct, frozen=True):
 class Obstacle(Struct, frozen=True):
     """Why a child can't have a tool."""
 
+    kind: Literal["power", "delegates", "gate"]
     why: str  # Completes "the tool …".
     rule: Related
     remedy: str
+    powers: Names = ()  # Those that an allowlist lacks.
+
+
+class Request(Struct, frozen=True):
+    """What a subagent entry asks for, and by which of its keys."""
+
+    by: Literal["capabilities", "full", "readonly"]
+    tools: Set[str]
 
 
 class Grants:
-    def __init__(self, policy: Policy, toolbox: Toolbox, gates: dict[str, Gate]) -> None:
+    """Judges for one child: by default, for one that no gate lists by name."""
+
+    def __init__(
+        self, policy: Policy, toolbox: Toolbox, gates: Gates, agent: str = CHILDREN
+    ) -> None:
         self.policy = policy
         self.toolbox = toolbox
+        self.gates = gates
         tools = toolbox.powers.keys()
-        self.gated = closed_by(gates, tools, "main", "deny", "ask", "select")
+        self.gated = gates.closing(agent, tools)
         self.delegating = covered(built_in("defaults").data["gates"]["agents"]["tools"], tools)
-        silenced = closed_by(gates, {REPLY_TOOL}, "main", "deny", "ask")
+        silenced = gates.closing(agent, {REPLY_TOOL}, "deny", "ask")
         self.may_reply = policy.session.child_reply_to_parent and not silenced
-        self.allowlist = self.ceiling(
+        self.allowlist = self.allowlist_at(
             ("allowlists", "capabilities"), policy.allowlists.capabilities
         )
+        self._alike = {gates.singling_out(agent): self}
 
-    def ceiling(self, path: KeyPath, allowed: Iterable[str] | None) -> Ceiling:
-        """Return the ceiling that the list at `path` sets. None allows everything."""
-        names = frozenset(self.toolbox.bindings if allowed is None else allowed)
+    def of(self, agent: str) -> "Grants":
+        key = self.gates.singling_out(agent)
+        if key not in self._alike:
+            self._alike[key] = Grants(self.policy, self.toolbox, self.gates, agent)
+        return self._alike[key]
+
+    def allowlist_at(self, path: KeyPath, allowed: Iterable[str] | None) -> Allowlist:
+        """Return the allowlist that the list at `path` sets. None allows everything."""
+        powers = frozenset(self.toolbox.bindings if allowed is None else allowed)
         rule = Related("the allowlist is set here", self.policy.at(*path))
         name = f"`{'.'.join(map(str, path))}`"
-        return Ceiling(names.union(built_in_capabilities().toolless), name, rule)
+        return Allowlist(powers.union(built_in_capabilities().toolless), name, rule)
 
-    def obstacle(self, tool: str, ceilings: Sequence[Ceiling] = ()) -> Obstacle | None:
-        for ceiling in (self.allowlist, *ceilings):
-            if beyond := sorted(self.toolbox.powers[tool] - ceiling.allowed):
-                remedy = f"add {listed(beyond)} to {ceiling.name}"
-                return Obstacle(f"also has the power of {listed(beyond)}", ceiling.rule, remedy)
+    def obstacles(self, tool: str, allowlists: Sequence[Allowlist] = ()) -> Iterator[Obstacle]:
+        for each in (self.allowlist, *allowlists):
+            if beyond := names(self.toolbox.powers[tool] - each.allowed):
+                why = f"also has the power of {listed(beyond)}"
+                remedy = f"add {listed(beyond)} to {each.name}"
+                yield Obstacle("power", why, each.rule, remedy, beyond)
         if tool in self.delegating:
-            rule = Related("a child never delegates")
-            return Obstacle("starts or controls other agents", rule, "take it out of the binding")
-        if name := self.gated.get(tool):
+            why, rule = "starts or controls other agents", Related("a child never delegates")
+            yield Obstacle("delegates", why, rule, "take it out of the binding")
+        for name in self.gated.get(tool, ()):
             rule = Related("the gate is set here", self.policy.key_at("gates", name))
             remedy = f"give `{name}` an `except`, or `appliesTo: main`"
-            return Obstacle(f"is closed to children by the gate `{name}`", rule, remedy)
-        return None
+            yield Obstacle("gate", f"is closed to children by the gate `{name}`", rule, remedy)
+
+    def obstacle(self, tool: str, allowlists: Sequence[Allowlist] = ()) -> Obstacle | None:
+        return next(self.obstacles(tool, allowlists), None)
+
+    def request(self, entry: Entry) -> Request:
+        if entry.capabilities is not None:
+            return Request("capabilities", self.tools_of(entry.capabilities))
+        if entry.permission == "full":
+            return Request("full", self._bound)
+        return Request("readonly", frozenset(self.policy.allowlists.read_only_tools))
+
+    @cached_property
+    def _bound(self) -> frozenset[str]:
+        return frozenset(self.toolbox.host.full_extras).union(*self.toolbox.bindings.values())
 
     @cached_property
     def surviving(self) -> frozenset[str]:
@@ -76,8 +111,7 @@ class Grants:
 
     @cached_property
     def full(self) -> frozenset[str]:
-        extras = self.toolbox.host.full_extras
-        return self.surviving & frozenset(extras).union(*self.toolbox.bindings.values())
+        return self.surviving & self._bound
 
     @cached_property
     def readonly(self) -> frozenset[str]:
@@ -88,17 +122,17 @@ class Grants:
         capability: str,
         at: Position,
         deny_tools: Names = (),
-        ceilings: Sequence[Ceiling] = (),
+        allowlists: Sequence[Allowlist] = (),
         without: str = "remove it",  # How the user would do without the capability.
     ) -> Diagnostic | None:
         """Say why a child can't have all of a known capability, but for its `deny_tools`."""
         code: Code = "capability-not-allowed"
-        for ceiling in (self.allowlist, *ceilings):
-            if capability not in ceiling.allowed:
+        for allowlist in (self.allowlist, *allowlists):
+            if capability not in allowlist.allowed:
                 message = f"`{capability}` is not an allowed capability"
-                help = f"{without}, or add it to {ceiling.name}"
+                help = f"{without}, or add it to {allowlist.name}"
                 return Diagnostic(
-                    code=code, message=message, at=at, related=(ceiling.rule,), help=help
+                    code=code, message=message, at=at, related=(allowlist.rule,), help=help
                 )
         if (
             not self.toolbox.bindings[capability]
@@ -106,7 +140,7 @@ class Grants:
         ):
             return unbound(capability, at, without=without)
         for tool in sorted(self.tools_of([capability], deny_tools)):
-            if obstacle := self.obstacle(tool, ceilings):
+            if obstacle := self.obstacle(tool, allowlists):
                 return Diagnostic(
                     code=code,
                     message=f"`{capability}` needs `{tool}`, which {obstacle.why}",
@@ -128,13 +162,13 @@ class Grants:
         return tools - covered(deny_tools, tools) if deny_tools else tools
 
     def refusals(
-        self, path: KeyPath, deny_tools: Names = (), ceilings: Sequence[Ceiling] = ()
+        self, path: KeyPath, deny_tools: Names = (), allowlists: Sequence[Allowlist] = ()
     ) -> Iterator[Diagnostic]:
         """Report each capability in the list at `path` that a child can't have."""
         yield from unknown_capabilities(self.policy, path, self.toolbox)
         for item in items_at(self.policy, path):
             known = item.data in self.toolbox.bindings
-            if known and (found := self.refusal(item.data, item.at, deny_tools, ceilings)):
+            if known and (found := self.refusal(item.data, item.at, deny_tools, allowlists)):
                 yield found
 
 

@@ -30,10 +30,10 @@ class RoleGrant:
             for kind in ("required", "optional", "denied")
         )
         policy, path = grants.policy, ("hubs", hub, "allowedCapabilities")
-        self.ceiling = grants.ceiling(path, policy.hubs[hub].allowed_capabilities)
+        self.allowlist = grants.allowlist_at(path, policy.hubs[hub].allowed_capabilities)
         if not policy.tree.find(*path):
             rule = Related("this hub has the default `allowedCapabilities`", policy.key_at(*path))
-            self.ceiling = replace(self.ceiling, rule=rule)
+            self.allowlist = replace(self.allowlist, rule=rule)
         self.ruled_out = {
             id: self.written.nearest("isolation", key)
             for id, key in self.spec.isolation.rules_out.items()
@@ -64,7 +64,7 @@ class RoleGrant:
                 related=(Related("the role rules it out here", rule.at),),
                 help=without,
             )
-        return self.grants.refusal(capability, at, self.deny_tools, [self.ceiling], without)
+        return self.grants.refusal(capability, at, self.deny_tools, [self.allowlist], without)
 
     def refusals(self, at: Position) -> Iterator[Diagnostic]:
         """Report each thing that the role can't do without, and does not get."""

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from obagent.diagnostics import Diagnostic
 from obagent.diagnostics.wording import did_you_mean
+from obagent.judge.agents import binds
 from obagent.passes.grants import Grants
 from obagent.passes.toolbox import Toolbox, items_at, unknown_capabilities
 from obagent.plan.model import Allowlists, Authoring, Entry, Gate, Prompts, Session
+from obagent.plan.names import GROUPS, MAIN, MODEL_MADE
 from obagent.plan.record import Names, Text, names
 from obagent.plan.role import Hub
 from obagent.policy.builtin import built_in
@@ -24,7 +26,7 @@ def compile_session(
     compiled = Session(
         enabled=session.enabled,
         locked=session.locked,
-        child_reply_to_parent=grants.may_reply,
+        child_reply_to_parent=all(grants.of(group).may_reply for group in GROUPS),
         presets=presets,
     )
     return compiled, [*_check_presets(policy)]
@@ -50,13 +52,14 @@ def compile_authoring(
     policy: Policy, grants: Grants, entries: Mapping[str, Entry]
 ) -> tuple[Authoring, list[Diagnostic]]:
     spec, path = policy.authoring, ("authoring", "capabilities")
-    ceilings = [grants.ceiling(path, spec.capabilities)]
+    grants = grants.of(MODEL_MADE)
+    allowlists = [grants.allowlist_at(path, spec.capabilities)]
     enabled = any(
         "agent_create" in entry.opens or "agent_update" in entry.opens for entry in entries.values()
     )
     capabilities: dict[str, Names] = {}
     for name in spec.capabilities if enabled else ():
-        tools = [tool for tool in grants.tools_of([name]) if not grants.obstacle(tool, ceilings)]
+        tools = [tool for tool in grants.tools_of([name]) if not grants.obstacle(tool, allowlists)]
         if tools:
             capabilities[name] = names(tools)
     compiled = Authoring(
@@ -68,7 +71,7 @@ def compile_authoring(
         guide=Text.literal(built_in("prompts").data["authoringGuide"] if enabled else ""),
     )
     if enabled and not policy.is_built_in(*path):
-        return compiled, [*grants.refusals(path, ceilings=ceilings)]
+        return compiled, [*grants.refusals(path, allowlists=allowlists)]
     return compiled, [*unknown_capabilities(policy, path, grants.toolbox)]
 
 
@@ -85,7 +88,7 @@ def own_prompts(gates: Mapping[str, Gate]) -> Prompts:
     words = built_in("prompts").data
     # Where a policy loosens that gate, the model may have subagents with nothing selected.
     gate = gates.get("agents")
-    shut = gate and gate.action != "ask" and gate.applies_to != "children" and not gate.except_
+    shut = gate and gate.action != "ask" and binds(gate.applies_to, MAIN) and not gate.except_
     return Prompts(
         idle=Text.literal(words["idle"] if shut else ""),
         roster=Text.literal(words["roster"]),

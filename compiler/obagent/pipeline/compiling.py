@@ -44,9 +44,9 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     layer = loader.load()
     diagnostics, vendoring = loader.diagnostics, loader.vendoring
     policy = typed_policy(over_defaults(layer), loader.damaged)
-    ceilings = [*layer.baselines, *_imposed(loader)]
+    bounds = [*layer.baselines, *_imposed(loader)]
     roles: Roles = {}
-    if any(entry.role for entry in policy.entries.values()) and _hubs_allowed(policy, ceilings):
+    if any(entry.role for entry in policy.entries.values()) and _hubs_allowed(policy, bounds):
         from obagent.roles.resolution import resolve_roles
 
         options = loader.options
@@ -58,10 +58,10 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}
     plan, grants, found = assemble(policy, vocabulary(), layer.inventory, roles, baselines)
     diagnostics += found
-    if ceilings:
-        from obagent.passes.ceiling import check_ceiling
+    if bounds:
+        from obagent.passes.baselines import check_baseline
 
-        diagnostics += (d for each in ceilings for d in check_ceiling(policy, plan, grants, each))
+        diagnostics += (d for each in bounds for d in check_baseline(policy, plan, grants, each))
     sound = not has_errors(diagnostics)
     diagnostics += _review(policy, plan, grants, sound=sound)
     return Compilation(
@@ -89,12 +89,12 @@ def _imposed(loader: Loader) -> list[Layer]:
     return [*layer.baselines, layer]
 
 
-def _hubs_allowed(policy: Policy, ceilings: list[Layer]) -> bool:
-    if not ceilings:
+def _hubs_allowed(policy: Policy, bounds: list[Layer]) -> bool:
+    if not bounds:
         return True
-    from obagent.passes.ceiling import check_hubs
+    from obagent.passes.baselines import check_hubs
 
-    return not any(check_hubs(policy, baseline) for baseline in ceilings)
+    return not any(check_hubs(policy, baseline) for baseline in bounds)
 
 
 def _review(policy: Policy, plan: Plan, grants: Grants, *, sound: bool) -> list[Diagnostic]:
@@ -102,7 +102,8 @@ def _review(policy: Policy, plan: Plan, grants: Grants, *, sound: bool) -> list[
     if not policy.checks and policy.is_built_in("gates"):
         return []
     from obagent.judge.reach import Reach
-    from obagent.passes.checks import Checks, ineffective_gates
+    from obagent.passes.checks import Checks
+    from obagent.passes.detours import ineffective_gates
 
     reach = Reach(plan)
     checks = Checks(policy, grants.toolbox, reach)

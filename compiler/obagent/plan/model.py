@@ -30,7 +30,7 @@ class Gate(Record, frozen=True, kw_only=True):
     action: Annotated[
         Action, doc("Closed until an active entry opens it, asked for on each call, or closed.")
     ]
-    applies_to: Audience
+    applies_to: Agents
     tools: Annotated[Names, doc("Exact names, and prefixes that end in `*`.")]
     except_: Annotated[Names, doc("What this gate lets through.")] = field(
         default=(), name="except"

@@ -3,6 +3,12 @@
 from collections.abc import Collection, Set
 
 MAIN = "main"
+CHILDREN = "children"
+HOST_CHILDREN = "DSH's own children"
+MODEL_MADE = "model-made agents"
+# The children that no entry of a plan starts, each with its word in a policy.
+GROUPS = {HOST_CHILDREN: "host-children", MODEL_MADE: "model-made"}
+
 REPLY_TOOL = "send_message"
 AUTHORING_TOOLS = frozenset({"agent_create", "agent_list", "agent_update"})
 

@@ -24,13 +24,13 @@ def _same(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
-def _subset(names: Sequence[str] | None, ceiling: Sequence[str] | None) -> bool:
+def _subset(names: Sequence[str] | None, bound: Sequence[str] | None) -> bool:
     """None stands for everything."""
-    return ceiling is None or (names is not None and covered(ceiling, {*names}) == {*names})
+    return bound is None or (names is not None and covered(bound, {*names}) == {*names})
 
 
-def _inside(folders: Sequence[str], ceiling: Sequence[str]) -> bool:
-    roots = [PurePosixPath(root) for root in ceiling]
+def _inside(folders: Sequence[str], bound: Sequence[str]) -> bool:
+    roots = [PurePosixPath(root) for root in bound]
 
     def below(folder: PurePosixPath, root: PurePosixPath) -> bool:
         # `~` and `..` lead elsewhere, though they are spelled like a folder below.

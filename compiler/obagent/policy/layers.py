@@ -1,6 +1,6 @@
 """Puts a policy over its baselines and the defaults. Maps merge and lists replace.
 
-Nothing is refused here: passes/ceiling.py then holds the result to each baseline.
+Nothing is refused here: passes/baselines.py then holds the result to each baseline.
 """
 
 from collections.abc import Callable, Sequence, Set

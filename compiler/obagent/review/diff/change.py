@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from obagent.diagnostics.wording import visible
-from obagent.judge.reach import HOST_CHILDREN, MODEL_MADE
+from obagent.plan.names import HOST_CHILDREN, MODEL_MADE
 from obagent.review.diff.words import Piece
 
 Effect = Literal["widen", "narrow", "prompt", "neutral"]

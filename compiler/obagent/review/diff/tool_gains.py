@@ -9,8 +9,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from obagent.judge.reach import HOST_CHILDREN, MODEL_MADE
-from obagent.plan.names import MAIN, REPLY_TOOL
+from obagent.plan.names import HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL
 from obagent.plan.record import Names, names
 from obagent.review.diff.access import Access
 

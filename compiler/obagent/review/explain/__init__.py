@@ -14,16 +14,16 @@ from obagent.judge.reach import Reach
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import kind_of
 from obagent.plan.model import Plan
-from obagent.plan.names import MAIN, REPLY_TOOL, covered
+from obagent.plan.names import GROUPS, MAIN, REPLY_TOOL, covered
 from obagent.plan.record import Names
 from obagent.policy.inventory import built_in_capabilities
 from obagent.review.diff.change import MOST_NAMED, named, quoted
 from obagent.review.explain.steps import Step, Trace
 
-Verdict = Literal["open", "asks", "on-selection", "through-child", "closed"]
+Standing = Literal["open", "asks", "on-selection", "through-child", "closed"]
 
 # From the most open to the least. Each completes "the tool is …".
-VERDICTS: dict[Verdict, str] = {
+STANDINGS: dict[Standing, str] = {
     "open": "open to {}",
     "asks": "open to {}, if a person agrees to each call",
     "on-selection": "closed to {} in a new session, but a selection opens it",
@@ -37,14 +37,14 @@ class Chain(Struct, frozen=True):
     """Tools that the same rules lead to the same verdict."""
 
     tools: Names
-    verdict: Verdict
+    verdict: Standing
     steps: tuple[Step, ...]
 
 
 class Explanation(Struct, frozen=True):
     name: str
     agent: str
-    verdict: Verdict  # That of its most open tool.
+    verdict: Standing  # That of its most open tool.
     summary: str
     chains: tuple[Chain, ...]
     children: Names  # Every child that has one of the tools.
@@ -56,16 +56,16 @@ def explain(plan: Plan, grants: Grants, name: str, agent: str = MAIN) -> Explana
     _check_agent(trace, agent)
     tools = _tools_of(trace, name)
     is_capability = name in grants.toolbox.bindings
-    alike: dict[tuple[Verdict, tuple[Step, ...]], list[str]] = {}
+    alike: dict[tuple[Standing, tuple[Step, ...]], list[str]] = {}
     judge = _Main(trace, reach, tools) if agent == MAIN else _Child(trace, reach, agent)
     for tool in sorted(tools):
         why = [trace.power(tool, name)] if is_capability else []
         alike.setdefault((judge.verdict(tool), (*why, *judge.steps(tool))), []).append(tool)
     chains = [Chain((*some,), verdict, steps) for (verdict, steps), some in alike.items()]
-    chains.sort(key=lambda chain: [*VERDICTS].index(chain.verdict))
+    chains.sort(key=lambda chain: [*STANDINGS].index(chain.verdict))
     toolless = name in built_in_capabilities().toolless
-    verdict: Verdict = chains[0].verdict if chains else "open" if toolless else "closed"
-    summary = f"{quoted(name)} is {VERDICTS[verdict].format(quoted(agent))}"
+    verdict: Standing = chains[0].verdict if chains else "open" if toolless else "closed"
+    summary = f"{quoted(name)} is {STANDINGS[verdict].format(quoted(agent))}"
     if not chains:
         summary += ": it needs no tool" if toolless else ": no tool of this host gives it"
     elif verdict == "through-child":
@@ -74,6 +74,8 @@ def explain(plan: Plan, grants: Grants, name: str, agent: str = MAIN) -> Explana
     elif verdict != chains[-1].verdict:
         best = (tool for chain in chains if chain.verdict == verdict for tool in chain.tools)
         summary += f" (by {named(sorted(best), MOST_NAMED)})"
+    if isinstance(judge, _Main) and verdict == "asks":
+        summary += judge.unasked(chains[0].tools)
     real = plan.entries.keys() | {child for _, child in reach.delegations()}
     children = (c for c, has in reach.children.items() if c in real and not tools.isdisjoint(has))
     return Explanation(name, agent, verdict, summary, (*chains,), (*children,))
@@ -91,12 +93,18 @@ class _Main:
             for tool in tools.intersection(reach.children[child]) - {REPLY_TOOL}:
                 self.ways.setdefault(tool, []).append((way, child))
 
-    def verdict(self, tool: str) -> Verdict:
+    def verdict(self, tool: str) -> Standing:
         if (at_start := self.at_start.get(tool, "deny")) != "deny":
             return "open" if at_start == "allow" else "asks"
         if self.at_most.get(tool, "deny") != "deny":
             return "on-selection"
         return "through-child" if tool in self.ways else "closed"
+
+    def unasked(self, tools: Names) -> str:
+        """Say who has, with nobody asked, what the main agent must ask for."""
+        children = dict.fromkeys(child for tool in tools for _, child in self.ways.get(tool, ()))
+        verb = "has" if len(children) == 1 and not children.keys() & GROUPS else "have"
+        return f", but {named(children, MOST_NAMED)} {verb} it unasked" if children else ""
 
     def steps(self, tool: str) -> Iterator[Step]:
         if tool not in self.trace.plan.powers and tool not in self.trace.openers:
@@ -113,7 +121,7 @@ class _Child:
         self.trace, self.id = trace, id
         self.tools = reach.children.get(id, ())
 
-    def verdict(self, tool: str) -> Verdict:
+    def verdict(self, tool: str) -> Standing:
         return "open" if tool in self.tools else "closed"
 
     def steps(self, tool: str) -> Iterator[Step]:

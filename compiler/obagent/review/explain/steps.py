@@ -6,21 +6,22 @@ from typing import Literal
 from msgspec import Struct
 
 from obagent.diagnostics import Position
-from obagent.judge.reach import HOST_CHILDREN, MODEL_MADE
+from obagent.judge.gates import Gates
+from obagent.passes.gates import compile_gate
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import delegation_tools
 from obagent.passes.toolbox import items_at
 from obagent.plan.model import Plan
-from obagent.plan.names import AUTHORING_TOOLS, MAIN, REPLY_TOOL, matches
+from obagent.plan.names import AUTHORING_TOOLS, HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL, matches
 from obagent.plan.role import Role
 from obagent.policy.builtin import built_in
 from obagent.policy.inventory import built_in_capabilities
 from obagent.review.diff.change import MOST_LISTED, named, quoted
 from obagent.source.node import KeyPath
 
-Bearing = Literal["opens", "closes", "asks", "note"]
+Mark = Literal["opens", "closes", "asks", "note"]
 
-_FOR_MAIN: dict[str, tuple[Bearing, str]] = {
+_FOR_MAIN: dict[str, tuple[Mark, str]] = {
     "deny": ("closes", "denied by the gate {}"),
     "ask": ("asks", "the gate {} asks a person on each call"),
     "select": ("note", "the gate {} keeps it closed until a selected entry opens it"),
@@ -33,7 +34,7 @@ _FOR_CHILDREN = {
 
 
 class Step(Struct, frozen=True):
-    bearing: Bearing
+    bearing: Mark
     message: str
     at: Position | None = None
 
@@ -43,6 +44,8 @@ class Trace:
         self.plan, self.grants = plan, grants
         self.policy, self.toolbox = grants.policy, grants.toolbox
         self.table = built_in(f"hosts/{self.toolbox.host.name}")
+        specs = self.policy.gates.items()  # Disabled ones too.
+        self.gates = Gates({name: compile_gate(spec, self.toolbox) for name, spec in specs})
         self.openers: dict[str, list[str]] = {}  # Disabled entries too.
         for id, entry in sorted(self.policy.entries.items()):
             for tool in entry.opens or filter(None, delegation_tools(id, entry).values()):
@@ -73,8 +76,8 @@ class Trace:
     def of_main(self, tool: str) -> Iterator[Step]:
         gates = [*self._gates(tool, MAIN)]
         yield from gates
-        holding = [gate for gate in self.plan.deny.values() if gate.closes({tool})]
-        actions = {gate.action for gate in holding if gate.applies_to != "children"}
+        holding = self.grants.gates.closing(MAIN, {tool}).get(tool, ())
+        actions = {self.plan.deny[name].action for name in holding}
         own = tool in AUTHORING_TOOLS or (tool in self.openers and tool not in self.plan.powers)
         if "deny" in actions:
             return
@@ -100,7 +103,7 @@ class Trace:
             yield Step("closes", "no entry opens it")
         elif not self.plan.entries.keys().isdisjoint(ids):
             state = f"the master switch is {'on' if session.enabled else 'off'} in a new session"
-            bearing: Bearing = "opens" if session.enabled else "closes"
+            bearing: Mark = "opens" if session.enabled else "closes"
             yield Step(bearing, state, policy.at("session", "enabled"))
             if session.locked:
                 message = "nobody can change the switch or the selection"
@@ -152,7 +155,7 @@ class Trace:
             yield Step("closes", "a child gets only known tools")
         else:
             yield from self._request(id, tool)
-            yield from self._obstacles(tool)
+            yield from self._obstacles(id, tool)
         if at := self._item(("entries", id, "denyTools"), tool):
             yield Step("closes", "taken out by `denyTools`", at)
 
@@ -160,18 +163,18 @@ class Trace:
         policy, path, name = self.policy, ("entries", id), quoted(id)
         spec, entry = policy.entries[id], self.plan.entries.get(id)
         givers = {given for given, tools in self.toolbox.bindings.items() if tool in tools}
-        permission_at = policy.at(*path, "permission")
+        request, permission_at = self.grants.request(spec), policy.at(*path, "permission")
         if spec.role:
             yield from self._role(id, entry.role, tool, givers) if entry and entry.role else ()
-        elif spec.capabilities is not None:
-            asked = [i for i in items_at(policy, (*path, "capabilities")) if i.data in givers]
-            if asked:
-                yield Step("opens", f"{name} asks for {quoted(asked[0].data)}", asked[0].at)
+        elif request.by == "capabilities":
+            if tool in request.tools:
+                by = next(i for i in items_at(policy, (*path, "capabilities")) if i.data in givers)
+                yield Step("opens", f"{name} asks for {quoted(by.data)}", by.at)
             else:
                 message = f"{name} asks for no capability that gives it"
                 yield Step("closes", message, policy.at(*path, "capabilities"))
-        elif spec.permission == "full":
-            if givers or tool in self.toolbox.host.full_extras:
+        elif request.by == "full":
+            if tool in request.tools:
                 yield Step("opens", f"{name} is `full`, which asks for it", permission_at)
             else:
                 message = f"{name} is `full`, but that gives only tools that a capability binds"
@@ -179,8 +182,8 @@ class Trace:
         else:
             yield Step("note", f"{name} is `readonly`", permission_at)
             listed = ("allowlists", "readOnlyTools")
-            if at := self._item(listed, tool):
-                yield Step("opens", "it is one of the read-only tools", at)
+            if tool in request.tools:
+                yield Step("opens", "it is one of the read-only tools", self._item(listed, tool))
             else:
                 yield Step("closes", "it is not one of the read-only tools", policy.at(*listed))
 
@@ -200,14 +203,18 @@ class Trace:
         else:
             yield Step("closes", "the role is granted nothing that gives it", at)
 
-    def _obstacles(self, tool: str) -> Iterator[Step]:
-        allowlist = self.grants.allowlist
-        if beyond := sorted(self.toolbox.powers.get(tool, frozenset()) - allowlist.allowed):
-            message = f"it has the power of {named(beyond, MOST_LISTED)}, outside {allowlist.name}"
-            yield Step("closes", message, allowlist.rule.at)
-        if tool in self.grants.delegating or tool not in self.toolbox.powers:
-            yield Step("closes", "it starts or controls other agents, and a child never delegates")
-        yield from self._gates(tool, "children")
+    def _obstacles(self, id: str, tool: str) -> Iterator[Step]:
+        delegates = "it starts or controls other agents, and a child never delegates"
+        if tool not in self.toolbox.powers:
+            yield Step("closes", delegates)
+        for obstacle in self.grants.of(id).obstacles(tool) if tool in self.toolbox.powers else ():
+            if obstacle.kind == "power":
+                beyond, outside = named(obstacle.powers, MOST_LISTED), self.grants.allowlist.name
+                message = f"it has the power of {beyond}, outside {outside}"
+                yield Step("closes", message, obstacle.rule.at)
+            elif obstacle.kind == "delegates":
+                yield Step("closes", delegates)
+        yield from self._gates(tool, id)
 
     def _reply(self, id: str) -> Iterator[Step]:
         policy, name = self.policy, quoted(id)
@@ -219,32 +226,39 @@ class Trace:
         if not policy.session.child_reply_to_parent:
             at = policy.at("session", "childReplyToParent")
             yield Step("closes", "children may not message their parent", at)
-        yield from self._gates(REPLY_TOOL, "children", ignoring="select")
+        yield from self._gates(REPLY_TOOL, id, ignoring="select")
 
-    def _gates(self, tool: str, audience: str, ignoring: str = "") -> Iterator[Step]:
-        for name, gate in sorted(self.policy.gates.items()):
-            path, title = ("gates", name), quoted(name)
-            powers = self.toolbox.powers.get(tool, ())
-            items = (i for i in items_at(self.policy, (*path, "capabilities")) if i.data in powers)
-            by_name, by_power = self._item((*path, "tools"), tool), next(items, None)
-            at = by_name or (by_power.at if by_power else None)
-            if at is None or gate.action == ignoring:
+    def _gates(self, tool: str, agent: str, ignoring: str = "") -> Iterator[Step]:
+        for name, bearing in self.gates.mentions(agent, tool):
+            gate, path, title = self.policy.gates[name], ("gates", name), quoted(name)
+            if gate.action == ignoring:
                 continue
             if gate.disabled:
-                yield Step(
-                    "note", f"the gate {title} is disabled", self.policy.at(*path, "disabled")
-                )
-            elif gate.applies_to not in ("all", audience):
-                message = f"the gate {title} applies to {gate.applies_to} only"
-                yield Step("note", message, self.policy.at(*path, "appliesTo"))
-            elif excepted := self._item((*path, "except"), tool):
+                at = self.policy.at(*path, "disabled")
+                yield Step("note", f"the gate {title} is disabled", at)
+            elif bearing == "for-others":
+                yield self.for_others(name)
+            elif bearing == "excepted":
+                excepted = self._item((*path, "except"), tool)
                 yield Step("note", f"the gate {title} makes an exception for it", excepted)
             else:
-                bearing, words = _FOR_MAIN[gate.action]
-                if audience != MAIN:
-                    bearing, words = "closes", _FOR_CHILDREN[gate.action]
-                why = f" (it has the power of {quoted(by_power.data)})" if by_power else ""
-                yield Step(bearing, words.format(title) + ("" if by_name else why), at)
+                yield self._holding(name, tool, agent)
+
+    def for_others(self, name: str) -> Step:
+        whom = self.policy.gates[name].applies_to
+        whom = whom if isinstance(whom, str) else named(whom, MOST_LISTED)
+        message = f"the gate {quoted(name)} applies to {whom} only"
+        return Step("note", message, self.policy.at("gates", name, "appliesTo"))
+
+    def _holding(self, name: str, tool: str, agent: str) -> Step:
+        path, action = ("gates", name), self.policy.gates[name].action
+        mark, words = _FOR_MAIN[action] if agent == MAIN else ("closes", _FOR_CHILDREN[action])
+        words = words.format(quoted(name))
+        if by_name := self._item((*path, "tools"), tool):
+            return Step(mark, words, by_name)
+        items = items_at(self.policy, (*path, "capabilities"))
+        power = next(item for item in items if item.data in self.toolbox.powers[tool])
+        return Step(mark, f"{words} (it has the power of {quoted(power.data)})", power.at)
 
     def _item(self, path: KeyPath, name: str) -> Position | None:
         """Locate the first item of a list that matches the name."""

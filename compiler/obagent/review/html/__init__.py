@@ -12,9 +12,9 @@ from msgspec import to_builtins
 
 from obagent import __version__
 from obagent.diagnostics.wording import counted, visible
-from obagent.judge.reach import HOST_CHILDREN, MODEL_MADE, Reach
+from obagent.judge.reach import Reach
 from obagent.judge.view import SessionView
-from obagent.plan.names import MAIN
+from obagent.plan.names import HOST_CHILDREN, MAIN, MODEL_MADE
 from obagent.review.html.delegation import branches
 from obagent.review.matrix import LEGEND, matrix
 from obagent.review.powers import ability, all_powers, heading

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from obagent.hosts.dsh.authored.store import Event, Fields
+from obagent.judge.gates import Gates
 from obagent.plan.model import Plan
 from obagent.plan.names import MAIN, delegation_tool
 from obagent.policy.builtin import built_in
@@ -35,9 +36,9 @@ def _faults(plan: Plan, id: str, fields: Fields, place: int) -> Iterator[str]:
         tool = delegation_tool(id, mode)
         if tool in plan.powers:
             yield f"the host has a tool named `{tool}`"
-        for name, gate in plan.deny.items() if mode in fields["modes"] else ():
-            opens = gate.action == "ask" or (gate.action == "select" and name == "agents")
-            if not opens and gate.applies_to != "children" and gate.closes({tool}):
+        closers = Gates(plan.deny).closing(MAIN, {tool}, "deny", "select").get(tool, ())
+        for name in closers if mode in fields["modes"] else ():
+            if name != "agents" or plan.deny[name].action == "deny":
                 yield f"the gate `{name}` closes `{tool}`"
     for capability in fields["capabilities"]:
         if capability not in ceiling.capabilities:

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.wording import listed
+from obagent.judge.agents import binds
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import delegation_tools, kind_of, overrides_nothing
 from obagent.passes.prompts import is_template
 from obagent.passes.toolbox import items_at
 from obagent.plan.model import Model, Plan
-from obagent.plan.names import covered
+from obagent.plan.names import MAIN, covered
 from obagent.plan.order import AT_MOST, FIXED, FREE, Order, order_of
 from obagent.policy.builtin import built_in
 from obagent.policy.layers import POWER_KEYS, Layer, listed_hubs, over_defaults
@@ -24,26 +25,26 @@ from obagent.source.node import KeyPath, Node
 
 def check_hubs(policy: Policy, baseline: Layer) -> list[Diagnostic]:
     """The part that must hold before any hub is contacted."""
-    ceiling, stated = _Ceiling(policy, baseline), baseline.stated.find("hubs")
-    return [*ceiling.stated_keys(stated, ("hubs",)), *ceiling.hubs()] if stated else []
+    held, stated = _Baseline(policy, baseline), baseline.stated.find("hubs")
+    return [*held.stated_keys(stated, ("hubs",)), *held.hubs()] if stated else []
 
 
-def check_ceiling(policy: Policy, plan: Plan, grants: Grants, baseline: Layer) -> list[Diagnostic]:
-    ceiling = _Ceiling(policy, baseline)
+def check_baseline(policy: Policy, plan: Plan, grants: Grants, baseline: Layer) -> list[Diagnostic]:
+    held = _Baseline(policy, baseline)
     return [
-        *ceiling.stated_keys(baseline.stated, ()),
-        *ceiling.built_in_gates(),
-        *ceiling.overrides_of_nothing(),
-        *ceiling.checked_tools(plan),
-        *ceiling.powers(grants),
-        *ceiling.bindings(),
-        *ceiling.hubs(),
-        *ceiling.variables(),
-        *ceiling.select_gates(plan),
+        *held.stated_keys(baseline.stated, ()),
+        *held.built_in_gates(),
+        *held.overrides_of_nothing(),
+        *held.checked_tools(plan),
+        *held.powers(grants),
+        *held.bindings(),
+        *held.hubs(),
+        *held.variables(),
+        *held.select_gates(plan),
     ]
 
 
-class _Ceiling:
+class _Baseline:
     def __init__(self, policy: Policy, baseline: Layer) -> None:
         self.policy = policy
         self.layer = baseline
@@ -217,7 +218,7 @@ class _Ceiling:
         added = self.base.gates.keys() - built_in("defaults").data["gates"]
         gates = {name: plan.deny[name] for name in sorted(added & plan.deny.keys())}
         gates = {
-            n: g for n, g in gates.items() if g.action == "select" and g.applies_to != "children"
+            n: g for n, g in gates.items() if g.action == "select" and binds(g.applies_to, MAIN)
         }
         for id, entry in plan.entries.items() if gates else ():
             own = self.base.entries.get(id)
