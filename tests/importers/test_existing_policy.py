@@ -4,7 +4,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from obagent.diagnostics import BrokenEnvironment
-from obagent.edits.importers import target
+from obagent.source import write as writing
 from support import compiled, obagent, policy, write
 
 
@@ -156,12 +156,12 @@ def test_a_broken_policy_is_left_alone(text):
 
 
 def test_a_failed_write_leaves_no_prompt_behind(monkeypatch, snapshot_of_files):
-    def full_at_the_policy(path, data, write=target.write_atomically):
+    def full_at_the_policy(path, data, write=writing.write_atomically):
         if path.name == "policy.yml":
             raise BrokenEnvironment
         return write(path, data)
 
-    monkeypatch.setattr(target, "write_atomically", full_at_the_policy)
+    monkeypatch.setattr(writing, "write_atomically", full_at_the_policy)
     policy(), agent()
     before = snapshot_of_files()
     assert obagent("import agents").exit_code == 2

@@ -107,12 +107,11 @@ def add(
     """Add a role to the policy, and compile it. If that fails, nothing changes."""
     from obagent.edits.adding import add_role
 
-    hubs = hubs_of(path := policy_or_default(policy))
-    if role.hub not in hubs.settings:
-        role = Selector(hubs.find(role).hub.name, role.name, role.version)
+    path = policy_or_default(policy)
     id = id or role.name.replace("-", "_")
     approved = [name.strip() for names in approve for name in names.split(",")]
-    result, written = add_role(path, hubs.policy, id, role, when, approved)
+    done = add_role(path, id, role, when, approved)
+    result, written = done.compiled, done.written
     report(result.diagnostics)
     if not result.plan:
         bad_id = any(found.code == "invalid-name" for found in result.diagnostics)
@@ -121,9 +120,7 @@ def add(
         sys.exit(1)
     if (entry := result.plan.entries.get(id)) and (added := entry.role):
         grant = listed(added.granted, most=18) or "no capabilities"
-        verb = (
-            "Kept" if path not in written else "Changed" if id in hubs.policy.entries else "Added"
-        )
+        verb = "Kept" if path not in written else "Added" if done.is_new else "Changed"
         click.echo(f"{verb} `{id}`: {added.hub}/{added.name}@{added.version}, with {grant}")
     if written:
         click.echo(visible(f"Wrote {' and '.join(map(str, written))}"))

@@ -6,9 +6,8 @@ from msgspec.structs import replace
 from obagent.cli.arguments import policy_argument
 from obagent.diagnostics import Refusal
 from obagent.diagnostics.wording import visible
-from obagent.edits.migrating import migrated_file
+from obagent.edits.migrating import migrate_file
 from obagent.policy.builtin import current_revision
-from obagent.source.write import write_atomically
 
 
 @click.command("migrate")
@@ -17,14 +16,12 @@ from obagent.source.write import write_atomically
 def command(policy: Path, check: bool) -> None:
     """Move a policy to the current revision of the defaults."""
     name = visible(str(policy))
-    migrated = migrated_file(policy)
-    if migrated is None:
+    warning = migrate_file(policy, write=not check)
+    if warning is None:
         click.echo(f"{name} is already at revision {current_revision()}")
         return
-    data, warning = migrated
     if check:
         raise Refusal(replace(warning, severity="error"))
-    write_atomically(policy, data)
     click.echo(f"Moved {name} to revision {current_revision()}:")
     for change in warning.related:
         click.echo(f"- {visible(change.message)}")

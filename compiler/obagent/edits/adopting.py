@@ -1,54 +1,41 @@
 """Writes a model's entry or proposal into a policy, if the policy then compiles."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from obagent.diagnostics import Diagnostic, Position, Refusal, refusal
 from obagent.diagnostics.wording import listed
+from obagent.edits.transaction import editing
 from obagent.hosts.dsh.authored.store import Event, Fields, Store
-from obagent.pipeline.compiling import compile_policy
-from obagent.pipeline.options import Options
+from obagent.pipeline.compiling import Compilation
 from obagent.plan.model import Plan
 from obagent.policy.model import Policy
-from obagent.source.edit import rewrite
-from obagent.source.reader import WORK_TREE, Overlay, Reader, display_name, read_bytes
-from obagent.source.text import decode
-from obagent.source.write import write_atomically
-from obagent.source.yaml import parse_yaml
+from obagent.source.reader import display_name
 
 _PROMPT_KEYS = {"whenPrompt": "when", "identityPrompt": "persona"}
 
 
 def adopt(store: Store, id: str, path: Path) -> Event:
-    event = store.find(id)
-    if event.damage:
-        message = f"`{id}` can't be adopted: {event.damage}"
-        at = Position(display_name(store.file_of(event)))
-        help = "`obagent authored log` has its earlier fields"
-        raise refusal("damaged-entry", message, at, help)
-    name, old = display_name(path), read_bytes(path)
-    policy, plan = _compiled(path, WORK_TREE, "it does not compile as it is")
-    written = parse_yaml(decode(name, old)).data
-    entries = written.get("entries", {})
-    if event.is_proposal:
-        entry = _revised(entries.get(id, {}), id, event, policy, plan)
-    else:
-        entry = _new(id, event.after, policy, plan)
-    new = rewrite(old, name, written | {"entries": entries | {id: entry}})
-    _compiled(path, Overlay({path: new}), f"it would not compile with `{id}`")
-    if read_bytes(path) != old:
-        raise refusal("cannot-edit", f"`{name}` was changed meanwhile", None, "adopt it again")
-    with ExitStack() as undo:
-        write_atomically(path, new)
-        undo.callback(write_atomically, path, old)
+    with editing(path) as edit:
+        event = store.find(id)
+        if event.damage:
+            message = f"`{id}` can't be adopted: {event.damage}"
+            at = Position(display_name(store.file_of(event)))
+            help = "`obagent authored log` has its earlier fields"
+            raise refusal("damaged-entry", message, at, help)
+        policy, plan = _sound(edit.compile(), path, "it does not compile as it is")
+        if event.is_proposal:
+            entry = _revised(edit.root.data.get("entries", {}).get(id, {}), id, event, policy, plan)
+        else:
+            entry = _new(id, event.after, policy, plan)
+        edit.change({("entries", id): entry})
+        _sound(compiled := edit.compile(), path, f"it would not compile with `{id}`")
+        edit.write(compiled)
         store.note_adoption(event)
-        undo.pop_all()
     return event
 
 
-def _compiled(path: Path, reader: Reader, otherwise: str) -> tuple[Policy, Plan]:
-    result = compile_policy(path, Options(reader=reader))
+def _sound(result: Compilation, path: Path, otherwise: str) -> tuple[Policy, Plan]:
     if result.policy and result.plan:
         return result.policy, result.plan
     summary = Diagnostic(

@@ -3,21 +3,23 @@
 from pathlib import Path
 
 from obagent.diagnostics import Diagnostic, Refusal, has_errors, in_reading_order
+from obagent.edits.transaction import editing
 from obagent.pipeline.loader import Loader
 from obagent.pipeline.options import Options
-from obagent.source.edit import rewrite
-from obagent.source.reader import display_name, read_bytes
 
 
-def migrated_file(policy: Path) -> tuple[bytes, Diagnostic] | None:
-    """Return the file at the current revision and what that changes, or None if it is current."""
-    loader = Loader(policy, Options())
-    loader.load()
-    # Loading leaves wrong values out, and writing that back would lose them.
-    if has_errors(loader.diagnostics):
-        raise Refusal(*in_reading_order(loader.diagnostics))
-    migration = loader.migrations[loader.top.file]
-    if migration.warning is None:
-        return None
-    name, wanted = display_name(policy), migration.root.data
-    return rewrite(read_bytes(policy), name, wanted, renamed=migration.renamed), migration.warning
+def migrate_file(policy: Path, *, write: bool) -> Diagnostic | None:
+    """Move the file to the current revision. Return what that changes, or None if it is current."""
+    with editing(policy) as edit:
+        loader = Loader(policy, Options())
+        loader.load()
+        # Loading leaves wrong values out, and writing that back would lose them.
+        if has_errors(loader.diagnostics):
+            raise Refusal(*in_reading_order(loader.diagnostics))
+        migration = loader.migrations[loader.top.file]
+        if migration.warning:
+            edit.replace(migration.root.data, migration.renamed)
+            if write:
+                # It compiles as it did, since a compile migrates too. Its errors can be fixed next.
+                edit.write()
+        return migration.warning

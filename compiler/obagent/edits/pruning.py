@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from obagent.diagnostics import Diagnostic, Refusal, has_errors
@@ -13,8 +13,8 @@ from obagent.policy.layers import over_defaults
 from obagent.policy.model import Policy, typed_policy
 from obagent.roles.selector import role_entries
 from obagent.roles.vendored.prune import pinning_policies, remove_pins, unused_pins
-from obagent.roles.vendored.shelf import refuse_links, vendor_root
-from obagent.roles.vendored.store import locked
+from obagent.roles.vendored.shelf import refuse_links
+from obagent.source.lock import locked
 from obagent.source.reader import MAX_FILE_BYTES, WORK_TREE, display_name
 from obagent.source.text import decode
 from obagent.source.yaml import parse_yaml
@@ -22,10 +22,7 @@ from obagent.source.yaml import parse_yaml
 
 def prune(folder: Path, *, dry_run: bool) -> list[str]:
     """Name what is unused, and remove it. Disabled entries count as uses."""
-    root = vendor_root(folder, WORK_TREE)
-    with ExitStack() as stack:
-        if root.is_dir() and not dry_run:  # Read the policies after any compile that is writing.
-            stack.enter_context(locked(root))
+    with locked(folder):  # Read the policies after any compile that is writing.
         roles: dict[tuple[str, str], dict[str, set[str]]] = {}
         baselines = _vendored_baselines(folder)
         for path in _policies(folder):

@@ -8,9 +8,7 @@ from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Refusal
 from obagent.diagnostics.wording import did_you_mean, listed
-from obagent.pipeline.compiling import compile_policy
-from obagent.pipeline.options import Options
-from obagent.pipeline.output import save
+from obagent.edits.transaction import editing
 from obagent.pipeline.plans import plan_path
 from obagent.plan.codec import load_plan
 from obagent.plan.model import Plan
@@ -32,19 +30,20 @@ class Update(Struct, frozen=True):
 
 def update_pins(path: Path, names: Collection[str]) -> Update:
     """Move the named pins, or all. Write the plan; or, if there is an error, nothing."""
-    # The plan on disk may be stale, and would show changes that the update did not make.
-    before = compile_policy(path).plan
-    with suppress(Refusal):
-        before = before or load_plan(plan_path(path))
-    result = compile_policy(path, Options(fetch=True, update=frozenset(names)))
-    if result.plan is None or result.policy is None:
-        raise Refusal(*result.diagnostics)
-    entries = role_entries(result.policy).items()
-    known = result.baseline_names.union(*(update_names(id, role) for id, role in entries))
-    if unknown := [name for name in names if name not in known]:
-        raise Refusal(*(_unknown(name, known) for name in unknown))
-    written = save(result, result.plan, plan_path(path))
-    return Update(before, result.plan, result.diagnostics, written)
+    with editing(path) as edit:
+        # The plan on disk may be stale, and would show changes that the update did not make.
+        before = edit.compile().plan
+        with suppress(Refusal):
+            before = before or load_plan(plan_path(path))
+        result = edit.compile(fetch=True, update=frozenset(names))
+        if result.plan is None or result.policy is None:
+            raise Refusal(*result.diagnostics)
+        entries = role_entries(result.policy).items()
+        known = result.baseline_names.union(*(update_names(id, role) for id, role in entries))
+        if unknown := [name for name in names if name not in known]:
+            raise Refusal(*(_unknown(name, known) for name in unknown))
+        written = bool(edit.write(result, plan=True))
+        return Update(before, result.plan, result.diagnostics, written)
 
 
 def _pins(plan: Plan) -> dict[str, str]:

@@ -6,7 +6,7 @@ import re
 import shutil
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
 from tempfile import mkdtemp
@@ -19,9 +19,10 @@ from obagent.diagnostics import BrokenEnvironment, Position, Refusal, refusal
 from obagent.pipeline.files import Place
 from obagent.pipeline.options import Options
 from obagent.source.git import GitRevision, git
+from obagent.source.lock import locked
 from obagent.source.node import Node
 from obagent.source.reader import Item, Reader, display_name, read_bytes
-from obagent.source.write import Vendoring, write_atomically
+from obagent.source.write import Vendoring, write_atomically, write_undoably
 
 VENDORED = ".obagent/baselines"
 _PIN = "pin.json"
@@ -146,7 +147,7 @@ class _Fetched:
             ("rev-parse", "FETCH_HEAD^{commit}"),
         ):
             self.commit = git(clone, *arguments, failure=failure, help=help).strip()
-        self.origin, self.folder, self.elsewhere = origin, folder, elsewhere
+        self.origin, self.start, self.folder, self.elsewhere = origin, start, folder, elsewhere
         self.root = folder / self.commit[:12]
         self.revision = GitRevision(clone, self.commit, self.root)
         self.files: dict[str, bytes] = {}
@@ -171,22 +172,24 @@ class _Fetched:
     @contextmanager
     def vendor(self) -> Iterator[None]:
         """The pin is written last, so an interruption leaves the old commit in force."""
-        write_atomically(self.folder.parent / ".gitattributes", b"* -text\n")
-        wanted = {self.folder / _PIN, *(self.root / name for name in self.files)}
-        for path in [self.folder / _PIN, self.root, *self.root.rglob("*")]:
-            if path.is_symlink() or (path.is_file() and path not in wanted):
-                path.unlink()
-        for name, data in self.files.items():
-            write_atomically(self.root / name, data)
-        yield
         origin = self.origin
         digests = {name: sha256(data).hexdigest() for name, data in self.files.items()}
         pin = _Pin(origin.git, origin.ref, origin.file, self.commit, digests, "obagent.baseline/1")
         text = msgspec.json.format(msgspec.json.encode(pin, order="sorted"), indent=2)
-        write_atomically(self.folder / _PIN, text + b"\n")
-        for old in self.folder.iterdir():
-            if old.is_dir() and old != self.root:
-                shutil.rmtree(old)
+        wanted = {self.folder / _PIN, *(self.root / name for name in self.files)}
+        with locked(self.start), ExitStack() as undo:
+            write_undoably(self.folder.parent / ".gitattributes", b"* -text\n", undo)
+            for path in [self.folder / _PIN, self.root, *self.root.rglob("*")]:
+                if path.is_symlink() or (path.is_file() and path not in wanted):
+                    path.unlink()
+            for name, data in self.files.items():
+                write_undoably(self.root / name, data, undo)
+            yield
+            write_atomically(self.folder / _PIN, text + b"\n")
+            undo.pop_all()
+            for old in self.folder.iterdir():
+                if old.is_dir() and old != self.root:
+                    shutil.rmtree(old)
 
 
 def _not_plain(path: Path) -> Refusal:

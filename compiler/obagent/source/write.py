@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic
@@ -45,3 +46,24 @@ def write_atomically(path: Path, data: bytes) -> bool:
         if os.path.lexists(draft):
             draft.unlink()
     return True
+
+
+def write_undoably(path: Path, data: bytes, undo: ExitStack) -> bool:
+    """Write atomically, and leave on `undo` the way back. Say whether the file changed."""
+    if path.is_file():
+        undo.callback(write_atomically, path, path.read_bytes())
+    elif not os.path.lexists(path):
+        undo_making(path, undo)
+    return write_atomically(path, data)
+
+
+def undo_making(file: Path, undo: ExitStack) -> None:
+    """Call this before making a new file: `undo` removes it, and the folders made for it."""
+    undo.callback(remove_if_empty, *takewhile(lambda folder: not folder.exists(), file.parents))
+    undo.callback(file.unlink, missing_ok=True)
+
+
+def remove_if_empty(*folders: Path) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()

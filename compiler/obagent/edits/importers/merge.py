@@ -1,5 +1,6 @@
 """Fits a draft into a policy: adds what the policy lacks and allows, and overwrites nothing."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from obagent.edits.importers.powers import bindings, mcp_tools, power_keys
 from obagent.edits.importers.sources import read_sources
 from obagent.edits.importers.target import KeyPath, Target
 from obagent.edits.importers.vendoring import vendored
+from obagent.edits.transaction import editing
 from obagent.passes.grants import Grants
 from obagent.plan.names import covered
 from obagent.policy.builtin import built_in
@@ -36,7 +38,11 @@ class Outcome(Struct, frozen=True):
 
 def import_into(policy: Path, paths: Sequence[Path], home: Path | None) -> Outcome:
     """Raise `Refusal`, with nothing written, unless the result compiles."""
-    target = Target(policy)
+    with editing(Path(os.path.realpath(policy))) as edit:
+        return _import(Target(edit), paths, home)
+
+
+def _import(target: Target, paths: Sequence[Path], home: Path | None) -> Outcome:
     known_tools = _grants(target).toolbox.powers.keys()
     draft = read_sources(paths, home, known_tools, target.compiled.inputs)
     if not (draft.agents or draft.settings or home):

@@ -3,21 +3,17 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from obagent.diagnostics import Diagnostic, Position, Refusal
 from obagent.edits.importers.provenance import Provenance
-from obagent.pipeline.compiling import Compilation, compile_policy
-from obagent.pipeline.options import Options
+from obagent.edits.transaction import Edit
+from obagent.pipeline.compiling import Compilation
 from obagent.policy.builtin import current_revision
-from obagent.source.edit import rewrite
-from obagent.source.reader import Overlay, display_name, read_bytes
 from obagent.source.text import decode
-from obagent.source.write import holds, write_atomically
+from obagent.source.write import holds
 from obagent.source.yaml import parse_yaml
 
 KeyPath = tuple[str, ...]
@@ -27,20 +23,14 @@ _PROMPTS = "prompts"
 
 
 class Target:
-    def __init__(self, path: Path) -> None:
-        self.path = Path(os.path.realpath(path))
-        self.name = display_name(self.path)
-        self.before = read_bytes(self.path) if self.path.exists() else b""
-        self.root = parse_yaml(decode(self.name, self.before))
-        self.start = self.before
+    def __init__(self, edit: Edit) -> None:
+        self.edit, self.path, self.name, self.root = edit, edit.path, edit.name, edit.root
+        self._header: Changes = {}
         if self.root.data is None:
-            header = {"version": 1, "defaultsRevision": current_revision()}
-            self.start = rewrite(self.before, self.name, header)
-            self.root = parse_yaml(decode(self.name, self.start))
-        self.prompts: dict[Path, bytes] = {}
+            self._header = {("version",): 1, ("defaultsRevision",): current_revision()}
+            edit.change(self._header)
         self.provenance = Provenance(self.path)
-        self._after = self.start
-        self.compiled = self._compile()
+        self.compiled = edit.compile()
         if self.compiled.plan is None:
             raise self.refusal(self.compiled.diagnostics, "it does not compile as it is")
 
@@ -51,26 +41,20 @@ class Target:
             path = self.path.parent / name
             if not os.path.lexists(path) or holds(path, text.encode()):
                 break
-        self.prompts[Path(os.path.realpath(path))] = text.encode()
+        self.edit.new_files[Path(os.path.realpath(path))] = text.encode()
         return name
 
     def try_out(self, changes: Changes) -> Compilation:
-        after = self.start
-        if changes:
-            after = rewrite(self.start, self.name, _changed(self.root.data, changes))
-        if after != self._after:
+        last = self.edit.after
+        self.edit.change({**self._header, **changes})
+        if self.edit.after != last:
             del self.compiled  # Two at once would double the memory.
-            self._after = after
-            self.compiled = self._compile()
+            self.compiled = self.edit.compile()
         return self.compiled
-
-    def _compile(self) -> Compilation:
-        reader = Overlay(self.prompts | {self.path: self._after})
-        return compile_policy(self.path, Options(reader=reader))
 
     def locator(self, paths: Sequence[KeyPath]) -> Callable[[Position | None], KeyPath | None]:
         """Return a function that says in which of these keys of the last try a position lies."""
-        source = decode(self.name, self._after)
+        source = decode(self.name, self.edit.after)
         root = parse_yaml(source)
         nodes = ((root.nearest(*path), path) for path in paths)
         spans = sorted(((node.key or node).start, node.end, path) for node, path in nodes)
@@ -87,21 +71,11 @@ class Target:
 
     def write(self) -> bool:
         """Write the last try, the policy last. Say whether anything changed."""
-        if self._after == self.before:
+        if self.edit.after == self.edit.before:
             return False
-        with ExitStack() as undo:
-            used = sorted(self.prompts.keys() & self.compiled.inputs)
-            _create({path: self.prompts[path] for path in used if not path.exists()}, undo)
-            if self.provenance.origins:
-                record = self.provenance.path
-                if record.exists():
-                    undo.callback(write_atomically, record, record.read_bytes())
-                else:
-                    undo.callback(_remove, record)
-                write_atomically(record, self.provenance.encoded())
-            write_atomically(self.path, self._after)
-            undo.pop_all()
-        return True
+        if self.provenance.origins:
+            self.edit.write_beside(self.provenance.path, self.provenance.encoded())
+        return bool(self.edit.write(self.compiled))
 
     def refusal(self, diagnostics: Sequence[Diagnostic], why: str) -> Refusal:
         errors = [found for found in diagnostics if found.severity == "error"]
@@ -111,38 +85,3 @@ class Target:
             help="it is as it was; settle the errors above, or name another policy with `-o`",
         )
         return Refusal(*errors, summary)
-
-
-def _create(files: Mapping[Path, bytes], undo: ExitStack) -> None:
-    """Nothing names these yet, so none need be atomic, and the disk can take them all at once."""
-    for folder in {path.parent for path in files}:
-        folder.mkdir(parents=True, exist_ok=True)
-    for path, data in files.items():
-        with path.open("xb") as file:
-            undo.callback(_remove, path)
-            file.write(data)
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(_flush, files))
-
-
-def _flush(path: Path) -> None:
-    with path.open("ab") as file:
-        os.fsync(file.fileno())
-
-
-def _remove(file: Path) -> None:
-    """Remove it, and its folder if that is then empty."""
-    with suppress(OSError):
-        file.unlink(missing_ok=True)
-        file.parent.rmdir()
-
-
-def _changed(value: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    """Return a new map, since an alias shares the old one with its anchor."""
-    inner: dict[str, dict[KeyPath, Any]] = {}
-    for path, new in changes.items():
-        inner.setdefault(path[0], {})[path[1:]] = new
-    return value | {
-        key: below[()] if () in below else _changed(value.get(key, {}), below)
-        for key, below in inner.items()
-    }
