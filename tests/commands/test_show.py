@@ -82,3 +82,38 @@ def test_an_unknown_id(flags):
     result = obagent(f"show {flags}")
     assert result.exit_code == 1
     assert "did you mean `code_review`?" in result.stderr
+
+
+def crowd(size):
+    """As many entries as capabilities, each with one of its own."""
+    tools = {f"crm.c{n}": [f"mcp__crm__t{n}"] for n in range(size)}
+    entries = {
+        f"agent_{n}": {"when": "W.", "persona": "P.", "capabilities": [name]}
+        for n, name in enumerate(tools)
+    }
+    known = {"tools": [tool for (tool,) in tools.values()]}
+    compiled(f"host: {known}\ncapabilities: {tools}\nentries: {entries}")
+
+
+@pytest.mark.parametrize("form", ["text", "json", "html"])
+def test_output_grows_in_step_with_the_plan(form):
+    sizes = []
+    for size in (200, 600):
+        crowd(size)
+        sizes.append(len(obagent(f"show policy.plan.json --format {form}").stdout))
+    assert sizes[1] < 3.3 * sizes[0]
+
+
+def test_a_crowd_is_refused_the_rest_by_a_star_and_one_agent_by_name():
+    crowd(200)
+    [listed] = (
+        agent
+        for agent in json.loads(obagent("show --format json").stdout)["agents"]
+        if agent["agent"] == "agent_7"
+    )
+    alone = json.loads(obagent("show --format json --agent agent_7").stdout)
+
+    assert listed | {"deny": []} == alone | {"deny": []}
+    assert {"write", "*"} <= {*listed["deny"]}
+    assert {*listed["deny"], "subagent_agent_8", "mcp__crm__t8"} - {*alone["deny"]} == {"*"}
+    assert "also crm.c7\n" in obagent("show").stdout

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import click
@@ -6,7 +5,8 @@ from msgspec import to_builtins
 
 from obagent.cli.arguments import policy_argument
 from obagent.pipeline.plans import plan_of
-from obagent.plan.names import MAIN
+from obagent.review.diff.json import as_json
+from obagent.review.listing import every_agent
 from obagent.review.overview import render_agent, render_overview
 
 
@@ -29,9 +29,8 @@ def command(file: Path, agent: str | None, select: str | None, off: bool, form: 
 
         click.echo(render_html(view).encode(), nl=False)
     elif form == "json":
-        children = [id for id, entry in sorted(view.plan.entries.items()) if entry.child]
-        shown = view.agent(agent) if agent else {"agents": [*map(view.agent, [MAIN, *children])]}
-        click.echo(json.dumps(to_builtins(shown), indent=2))
+        shown = view.agent(agent) if agent else {"agents": every_agent(view)}
+        click.echo(as_json(to_builtins(shown)), nl=False)
     else:
         click.echo(
             render_agent(view, view.agent(agent)) if agent else render_overview(view), nl=False

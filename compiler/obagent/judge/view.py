@@ -173,15 +173,20 @@ class SessionView:
         self, id: str = MAIN, mode: Mode | None = None, variables: Mapping[str, str] | None = None
     ) -> AgentView:
         """Return the main agent, or an entry's child: by default its continuable one, if any."""
-        known = self.known_tools
+        tools, prompt = self.offer(id, mode, variables)
+        return AgentView(id, tools, names(self.known_tools.difference(tools)), prompt)
+
+    def offer(
+        self, id: str, mode: Mode | None = None, variables: Mapping[str, str] | None = None
+    ) -> tuple[Names, str]:
+        """Return an agent's tools and prompt, without the work of listing all that it lacks."""
         if id == MAIN:
             tools = {*self.offered}
             parts = [*self._segments("main"), *self._roster(variables)]
         else:
             tools, parts = self._child(id, mode)
         texts = (part if isinstance(part, str) else part.render(variables) for part in parts)
-        prompt = "\n\n".join(text for text in texts if text)
-        return AgentView(id, tuple(sorted(tools)), tuple(sorted(known - tools)), prompt)
+        return names(tools), "\n\n".join(text for text in texts if text)
 
     def _child(self, id: str, mode: Mode | None) -> tuple[set[str], list[Text | str]]:
         child = self._entry(id, [MAIN]).child

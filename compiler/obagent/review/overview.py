@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 
 from click import style
 from msgspec import to_builtins
@@ -23,15 +23,16 @@ _MOST_COLUMNS = 10
 def render_overview(view: SessionView) -> str:
     plan = view.plan
     powers = all_powers(plan)
-    columns, rest = powers[:_MOST_COLUMNS], powers[_MOST_COLUMNS:]
+    columns, rest = powers[:_MOST_COLUMNS], {*powers[_MOST_COLUMNS:]}
 
     rows = []
     for row in matrix(view, Reach(plan)):
         child = plan.entries[row.agent].child if row.agent in plan.entries else None
         marks = [_MARKS[row.powers.get(power)] for power in columns]
-        also = [", ".join(power for power in rest if power in row.powers)] if rest else []
-        rows.append([row.agent, "on" if row.on else "off", *marks, *also, _how(child)])
-    head = ["agent", "", *map(heading, columns), *(["also"] if rest else []), ""]
+        also = ", ".join(sorted(rest.intersection(row.powers)))
+        notes = "; ".join(filter(None, [_how(child), also and f"also {also}"]))
+        rows.append([row.agent, "on" if row.on else "off", *marks, notes])
+    head = ["agent", "", *map(heading, columns), ""]
     used = {cell for row in rows for cell in row}
     legend = [
         f"{_painted(_MARKS[how])} {word}" for how, word in LEGEND.items() if _MARKS[how] in used
@@ -62,6 +63,7 @@ def _table(head: list[str], rows: list[list[str]]) -> list[str]:
     lines = [[above for above, _, _ in split], [below for _, _, below in split], *rows]
     lines = [[*map(visible, row)] for row in lines]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths[-1] = 0  # One long note would otherwise be paid for in every row.
     centred = [cell in _COLOURS for cell in rows[0]]
 
     def line(row: Sequence[str]) -> str:
@@ -74,7 +76,7 @@ def _table(head: list[str], rows: list[list[str]]) -> list[str]:
     return [style(line(row), bold=True) for row in lines[:2]] + [*map(line, lines[2:])]
 
 
-@cache
+@lru_cache
 def _painted(cell: str) -> str:
     mark = cell.strip()
     return cell.replace(mark, style(mark, fg=_COLOURS[mark])) if mark in _COLOURS else cell

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from obagent.judge.reach import Reach
 from obagent.plan.model import Plan
-from obagent.plan.names import AUTHORING_TOOLS
+from obagent.plan.names import AUTHORING_TOOLS, MAIN
 from obagent.plan.record import Names
 
 NO_PLAN = ""  # The gate that closes everything where there is no plan yet.
@@ -17,23 +17,22 @@ class Access:
     def __init__(self, plan: Plan, tools: Set[str]) -> None:
         self.plan = plan
         self.reach = Reach(plan)
-        self.denied: dict[str, Names] = {}
-        self.asked: dict[str, Names] = {}
-        self.on_selection: dict[str, Names] = dict.fromkeys(
-            tools & (AUTHORING_TOOLS | plan.delegation_tools()), ()
-        )
-        self.closed_to_children: dict[str, Names] = {}
-        for_main = {"deny": self.denied, "ask": self.asked, "select": self.on_selection}
-        for name, gate in sorted(plan.deny.items()):
-            maps = [for_main[gate.action]] if gate.applies_to != "children" else []
-            maps += [self.closed_to_children] if gate.applies_to != "main" else []
-            for tool in gate.closes(tools):
-                for closers in maps:
-                    closers[tool] = (*closers.get(tool, ()), name)
+        self._tools, self._gates = tools, self.reach.widest.gates
+        self.denied = self._gates.closing(MAIN, tools, "deny")
+        self.asked = self._gates.closing(MAIN, tools, "ask")
+        selecting = self._gates.closing(MAIN, tools, "select")
+        self.on_selection = {t: selecting.get(t, ()) for t in self.reach.widest.on_selection(tools)}
         opened = {tool for entry in plan.entries.values() for tool in entry.opens}
         # For the main agent: what needs no selection, and what some selection gives.
         self.always = tools - self.denied.keys() - self.on_selection.keys()
         self.ever = self.always | (tools & opened) - self.denied.keys()
+
+    def gated_alike(self, child: str) -> Names:
+        """Return a key that is the same for children with the same gates."""
+        return self._gates.singling_out(child)
+
+    def closed_to(self, child: str) -> dict[str, Names]:
+        return self._gates.closing(child, self._tools)
 
     @cached_property
     def allows_every_capability(self) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from obagent.plan.names import HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL
+from obagent.plan.names import CHILDREN, GROUPS, HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL
 from obagent.plan.record import Names, names
 from obagent.review.diff.access import Access
 
@@ -29,6 +29,7 @@ class ToolGains:
     def __init__(self, before: Access, after: Access, powers: Powers) -> None:
         self.before, self.after, self.powers = before, after, powers
         self.freed: dict[Cause, set[str]] = defaultdict(set)
+        self.freed_for: dict[Cause, dict[str, None]] = defaultdict(dict)  # Which children.
         self.holders: dict[Cause, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         self.had: dict[str, Iterable[str]] = {}
         self.unselected: dict[Names, list[str]] = defaultdict(list)
@@ -61,22 +62,13 @@ class ToolGains:
                 self.unasked[before.asked[tool]].append(tool)
 
     def _compare_children(self) -> None:
-        before, after = self.before, self.after
-        lifted = {
-            tool: gates
-            for tool, gates in before.closed_to_children.items()
-            if tool not in after.closed_to_children
-        }
-        told = {*self.unselected, *self.unasked}
-        for tool, gates in lifted.items():
-            if gates not in told:
-                self.freed[Cause(gates)].add(tool)
+        lifted = self._lift_gates()
         allowed = {*self.allowed}
         for agent, had, gained in self._children():
             self.had[agent] = had
             causes = {
                 tool: Cause(
-                    lifted.get(tool, ()),
+                    lifted[agent].get(tool, ()),
                     not allowed.isdisjoint(self.powers([tool])),
                     self._newly_bound.get(tool, ()),
                 )
@@ -85,6 +77,24 @@ class ToolGains:
             own = Cause(tools=names(tool for tool in gained if causes[tool] == Cause()))
             for tool in sorted(gained):
                 self.holders[own if causes[tool] == Cause() else causes[tool]][agent].append(tool)
+
+    def _lift_gates(self) -> dict[str, dict[str, Names]]:
+        """For each child, map the tools that no gate closes any more to the gates that did."""
+        before, after = self.before, self.after
+        lasting = before.reach.children.keys() & after.reach.children.keys()
+        alike: dict[object, list[str]] = defaultdict(list)
+        for child in (CHILDREN, *sorted(lasting | GROUPS.keys())):
+            alike[before.gated_alike(child), after.gated_alike(child)].append(child)
+        told = {*self.unselected, *self.unasked}
+        by_child: dict[str, dict[str, Names]] = {}
+        for children in alike.values():
+            was, now = before.closed_to(children[0]), after.closed_to(children[0])
+            lifted = {tool: gates for tool, gates in was.items() if tool not in now}
+            by_child |= dict.fromkeys(children, lifted)
+            for gates in {*lifted.values()} - told:
+                self.freed[Cause(gates)].update(tool for tool in lifted if lifted[tool] == gates)
+                self.freed_for[Cause(gates)] |= dict.fromkeys(children)
+        return by_child
 
     @cached_property
     def _newly_bound(self) -> dict[str, Names]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from obagent.plan.names import MAIN
+from obagent.plan.names import CHILDREN, MAIN
 from obagent.plan.record import Names, names
 from obagent.review.diff.access import NO_PLAN
 from obagent.review.diff.change import (
@@ -80,7 +80,9 @@ class _Account:
 
     def _unheld(self, cause: Cause) -> Change:
         tools = self.gains.idle(cause)
-        whom = "" if self.gains.before.denied.keys() & tools else " to children"
+        children = self.gains.freed_for[cause]
+        whom = " to children" if CHILDREN in children else f" to {named(children, MOST_NAMED)}"
+        whom *= bool(children) and self.gains.before.denied.keys().isdisjoint(tools)
         what = f"{named(tools, MOST_NAMED)}, though no agent's tools change"
         subjects = [f"gates.{name}" for name in cause.gates]
         details = [*_all_of(tools), *self._because(cause)]
