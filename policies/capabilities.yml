@@ -11,6 +11,7 @@ ids: [
 toolless: [room.message]
 
 implies:
+  source-control.read: [filesystem.read]  # Git shows what files hold.
   shell.execute:
     [filesystem.read, filesystem.write, network.fetch, source-control.read, source-control.write]
 

@@ -8,7 +8,7 @@ promptVariables: [cwd, model, provider]  # obagent's plugin adds cwd.
 
 tools: [
   # Files
-  read, read_image, glob, grep, write, edit, working_directory, create_worktree,
+  read, read_image, glob, grep, write, edit, str_replace_editor, working_directory, create_worktree,
   # Running code
   bash, pwsh, run_code, job_kill, job_list, job_output,
   terminal_close, terminal_list, terminal_open, terminal_read, terminal_send, terminal_signal,
@@ -43,6 +43,7 @@ bindings:
 alsoHave:
   create_worktree: [filesystem.write, source-control.write]
   plugin_manager: [shell.execute]
+  str_replace_editor: [filesystem.read, filesystem.write]
   workflow: [shell.execute]
 
 fullExtras: [skill, todo_write]

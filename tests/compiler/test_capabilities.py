@@ -122,7 +122,6 @@ def test_a_tool_is_judged_by_every_capability_that_binds_it():
             ),
             "capability-not-allowed",
         ),
-        ("capabilities: {filesystem.read: [bash]}", "already-bound"),
         ("capabilities: {room.message: [bash]}", "already-bound"),
         ("capabilities: {issues.read: [mcp__gh__get]}", "unknown-tool"),
         ("allowlists: {capabilities: [files.read]}", "unknown-capability"),

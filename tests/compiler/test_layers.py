@@ -56,8 +56,8 @@ CASES = [
         "allowlists: {paths: [/opt/docs/]}",
         "allowlists: {paths: [/opt/docs2]}",
     ),
-    ("allowlists: {paths: [.]}", "allowlists: {paths: [docs]}", "allowlists: {paths: [/etc]}"),
-    ("allowlists: {paths: [.]}", "allowlists: {paths: []}", "allowlists: {paths: ['~/.ssh']}"),
+    ("allowlists: {paths: [..]}", "allowlists: {paths: [../docs]}", "allowlists: {paths: [/etc]}"),
+    ("allowlists: {paths: [..]}", "allowlists: {paths: []}", "allowlists: {paths: ['~/.ssh']}"),
     (
         "gates: {g: {tools: [skill]}}",
         "gates: {g: {action: deny}, h: {tools: [present]}}",

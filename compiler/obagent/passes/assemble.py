@@ -4,10 +4,11 @@ from typing import TypeVar
 
 from obagent.diagnostics import Diagnostic
 from obagent.judge.gates import Gates
+from obagent.passes.allowlists import check_allowlists
 from obagent.passes.children import Roles
 from obagent.passes.entries import Entries
 from obagent.passes.gates import compile_gates
-from obagent.passes.grants import Grants, check_allowlists
+from obagent.passes.grants import Grants
 from obagent.passes.kinds import check_shapes, tools_of_entries
 from obagent.passes.prompts import Prompts
 from obagent.passes.settings import (

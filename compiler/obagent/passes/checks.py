@@ -6,7 +6,7 @@ from obagent.diagnostics import Diagnostic, Related
 from obagent.diagnostics.wording import counted, did_you_mean
 from obagent.judge.reach import Reach, Routes
 from obagent.passes.kinds import kind_of, tools_of_entries
-from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_tool
+from obagent.passes.toolbox import Toolbox, items_at, likely_capability, unbound, unknown_tool
 from obagent.plan.names import MAIN, covered
 from obagent.plan.record import Names
 from obagent.policy.model import Policy
@@ -47,7 +47,7 @@ class Checks:
             return unbound(item.data, item.at)
         if "." not in item.data:
             return unknown_tool(item, self.tools)
-        help = did_you_mean(item.data, self.toolbox.bindings, "bind it under `capabilities`")
+        help = likely_capability(item.data, self.toolbox)
         message = f"`{item.data}` is not a known capability"
         return Diagnostic(code="unknown-capability", message=message, at=item.at, help=help)
 

@@ -6,9 +6,11 @@ from obagent.diagnostics import Diagnostic
 from obagent.diagnostics.wording import did_you_mean
 from obagent.passes.toolbox import (
     Toolbox,
+    is_no_tool,
     items_at,
     unbound,
     unknown_capabilities,
+    unknown_tool,
     unknown_tools,
 )
 from obagent.plan.model import Gate
@@ -51,6 +53,11 @@ def _mistakes(policy: Policy, name: str, toolbox: Toolbox, known: Set[str]) -> I
         yield from policy.missing(path, "`tools` or `capabilities`", help)
     yield from unknown_capabilities(policy, (*path, "capabilities"), toolbox)
     if gate.if_present:
+        # No tool that appears later is named like a server, or like a capability.
+        hopeless = (item for item in items_at(policy, (*path, "tools")) if is_no_tool(item.data))
+        yield from (
+            unknown_tool(item, known, _IF_PRESENT) for item in hopeless if item.data not in known
+        )
         return
     for key in ("tools", "except"):
         if not policy.is_built_in(*path, key):

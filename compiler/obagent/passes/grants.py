@@ -10,7 +10,7 @@ from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.codes import Code
 from obagent.diagnostics.wording import listed
 from obagent.judge.gates import Gates
-from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_capabilities, unknown_tools
+from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_capabilities
 from obagent.plan.names import CHILDREN, REPLY_TOOL, covered
 from obagent.plan.record import Names, names
 from obagent.policy.builtin import built_in
@@ -170,21 +170,3 @@ class Grants:
             known = item.data in self.toolbox.bindings
             if known and (found := self.refusal(item.data, item.at, deny_tools, allowlists)):
                 yield found
-
-
-def check_allowlists(policy: Policy, toolbox: Toolbox) -> Iterator[Diagnostic]:
-    yield from unknown_capabilities(policy, ("allowlists", "capabilities"), toolbox)
-    path = ("allowlists", "readOnlyTools")
-    yield from unknown_tools(policy, path, toolbox.powers.keys())
-    bound = set[str]().union(*toolbox.bindings.values())
-    acting = built_in_capabilities().acting
-    for item in items_at(policy, path):
-        powers = sorted(toolbox.powers.get(item.data, ()))
-        if beyond := [power for power in powers if power in acting or power.endswith(".write")]:
-            message = f"`{item.data}` is not read-only: it has the power of {listed(beyond)}"
-            help = "take it out of `allowlists.readOnlyTools`; an entry can ask for its capability"
-            yield Diagnostic(code="not-read-only", message=message, at=item.at, help=help)
-        elif item.data in toolbox.powers and item.data not in bound:
-            message = f"nothing says that `{item.data}` is read-only"
-            help = "bind it under `capabilities`, to one that only reads"
-            yield Diagnostic(code="not-read-only", message=message, at=item.at, help=help)

@@ -1,15 +1,15 @@
 """Binds capabilities to tools, and works out each tool's powers."""
 
+import re
 from collections.abc import Iterator, Set
 
 from msgspec import Struct
 
-from obagent.diagnostics import Diagnostic, Position, Related
+from obagent.diagnostics import Diagnostic, Position
 from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.plan.host import Host
 from obagent.plan.names import covered
 from obagent.plan.record import Names, names
-from obagent.policy.builtin import built_in
 from obagent.policy.inventory import built_in_capabilities
 from obagent.policy.model import Policy
 from obagent.source.node import KeyPath, Node
@@ -30,6 +30,7 @@ def bind(policy: Policy, host: Host, known: frozenset[str]) -> tuple[Toolbox, li
     rules = built_in_capabilities()
     diagnostics: list[Diagnostic] = []
     bindings = dict.fromkeys((*rules.ids, *rules.toolless), ()) | host.bindings
+    direct = {tool: {*host.also_have.get(tool, ())} for tool in known}
     for capability, tools in policy.capabilities.items():
         diagnostics += unknown_tools(policy, ("capabilities", capability), known)
         if capability in known or capability.startswith("subagent_"):
@@ -40,12 +41,15 @@ def bind(policy: Policy, host: Host, known: frozenset[str]) -> tuple[Toolbox, li
             )
             help = "give the capability another name, such as `issues.read`"
             diagnostics.append(Diagnostic(code="name-collision", message=message, at=at, help=help))
-        elif bindings.get(capability) or capability in rules.toolless:
-            diagnostics.append(_already_bound(policy, host, capability))
+        elif capability in rules.toolless:
+            diagnostics.append(_already_bound(policy, capability))
+        elif capability in host.bindings:
+            # Whoever asks for a built-in capability gets its own tools, and never more.
+            for tool in known.intersection(tools):
+                direct[tool].add(capability)
         else:
             bindings[capability] = tuple(known.intersection(tools))
 
-    direct = {tool: {*host.also_have.get(tool, ())} for tool in known}
     for capability, tools in bindings.items():
         for tool in tools:
             direct[tool].add(capability)
@@ -58,13 +62,11 @@ def bind(policy: Policy, host: Host, known: frozenset[str]) -> tuple[Toolbox, li
     ), diagnostics
 
 
-def _already_bound(policy: Policy, host: Host, capability: str) -> Diagnostic:
-    first = built_in(f"hosts/{host.name}").find("bindings", capability)
+def _already_bound(policy: Policy, capability: str) -> Diagnostic:
     return Diagnostic(
         code="already-bound",
-        message=f"`{capability}` is already bound",
+        message=f"`{capability}` needs no tool, and is always allowed",
         at=policy.key_at("capabilities", capability),
-        related=(Related("it is bound here", first.key_at),) if first else (),
         help="bind these tools to a capability with a name of its own",
     )
 
@@ -83,10 +85,18 @@ def unknown_tools(
             yield unknown_tool(item, known, advice)
 
 
+def is_no_tool(name: str) -> bool:
+    """Say whether this is a capability's name or an MCP server's."""
+    return name in built_in_capabilities().ids or bool(re.fullmatch(r"mcp__(?:(?!__)[^*])+", name))
+
+
 def unknown_tool(item: Node, known: Set[str], advice: str = "") -> Diagnostic:
     name = item.data
     if name in built_in_capabilities().ids:
         help = f"`{name}` is a capability, and this list takes tools"
+    elif is_no_tool(name):
+        help = f"that is a server's name: write `{name}__*` for all its tools"
+        help += "" if covered([f"{name}__*"], known) else f", and add them to `host.tools`{advice}"
     else:
         spellings = {f"{tool[: len(name) - 1]}*" for tool in known} if "*" in name else known
         declare = f"if the host has it, add it to `host.tools`{advice}"
@@ -105,9 +115,17 @@ def unknown_capabilities(policy: Policy, path: KeyPath, toolbox: Toolbox) -> Ite
                 f"`{name}` is a tool, and this list takes capabilities: use {listed(givers, 'or')}"
             )
         else:
-            help = did_you_mean(name, toolbox.bindings, "bind it to tools under `capabilities`")
+            help = likely_capability(name, toolbox)
         message = f"`{name}` is not a known capability"
         yield Diagnostic(code="unknown-capability", message=message, at=item.at, help=help)
+
+
+def likely_capability(name: str, toolbox: Toolbox) -> str:
+    bound = sorted(id for id, tools in toolbox.bindings.items() if tools)
+    if wholes := [id for id in bound if name in id.split(".")]:
+        return f"did you mean {listed(wholes, 'or')}?"
+    advice = f"use {listed(bound, 'or', 12)}, or bind it to tools under `capabilities`"
+    return did_you_mean(name, toolbox.bindings, advice)
 
 
 def unbound(

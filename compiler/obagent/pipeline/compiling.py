@@ -44,7 +44,8 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     layer = loader.load()
     diagnostics, vendoring = loader.diagnostics, loader.vendoring
     policy = typed_policy(over_defaults(layer), loader.damaged)
-    bounds = [*layer.baselines, *_imposed(loader)]
+    imposed = _imposed(loader)
+    bounds = [*layer.baselines, *((*imposed.baselines, imposed) if imposed else ())]
     roles: Roles = {}
     if any(entry.role for entry in policy.entries.values()) and _hubs_allowed(policy, bounds):
         from obagent.roles.resolution import resolve_roles
@@ -59,9 +60,11 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     plan, grants, found = assemble(policy, vocabulary(), layer.inventory, roles, baselines)
     diagnostics += found
     if bounds:
-        from obagent.passes.baselines import check_baseline
+        from obagent.passes.baselines import check_baseline, check_imposed
 
-        diagnostics += (d for each in bounds for d in check_baseline(policy, plan, grants, each))
+        for baseline in layer.baselines:
+            diagnostics += check_baseline(policy, plan, grants, baseline)
+        diagnostics += check_imposed(policy, plan, grants, imposed) if imposed else ()
     sound = not has_errors(diagnostics)
     diagnostics += _review(policy, plan, grants, sound=sound)
     return Compilation(
@@ -76,17 +79,16 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     )
 
 
-def _imposed(loader: Loader) -> list[Layer]:
+def _imposed(loader: Loader) -> Layer | None:
     """Load `--baseline` apart from the policy, so that the plan does not depend on it."""
     if loader.options.baseline is None:
-        return []
+        return None
     other = Loader(loader.options.baseline, Options())
     try:
-        layer = other.load()
+        return other.load()
     finally:
         loader.diagnostics += other.diagnostics
         loader.files |= other.files
-    return [*layer.baselines, layer]
 
 
 def _hubs_allowed(policy: Policy, bounds: list[Layer]) -> bool:

@@ -1,6 +1,7 @@
 """Turns JSON Schema errors into diagnostics that speak of the file, not of the schema.
 
-A schema may give `errorMessage` (what a value must be) to replace the mechanical wording.
+A schema may give `errorMessage` (what a value must be) to replace the mechanical wording,
+and `mistakenFor` (the words that people type in place of a key).
 """
 
 import re
@@ -86,11 +87,13 @@ def _unknown_key(node: Node, path: KeyPath, known: dict[str, Any]) -> Diagnostic
     spacing = "put a space after the colon" if ":" in key else ""
     stray = "text that holds a comma needs quotes inside `{ }`" if " " in key else ""
     keys = f"the keys here are {listed(known, most=20)}"
+    meant = [name for name, rule in known.items() if key.lower() in rule.get("mistakenFor", ())]
+    synonym = f"did you mean {listed(meant, 'or')}?" if meant else ""
     return Diagnostic(
         code="unknown-key",
         message=f"`{key}` is not a key of {_name(path)}",
         at=node.key_at,
-        help=_look_alike(key) or spacing or did_you_mean(key, known, stray or keys),
+        help=_look_alike(key) or spacing or synonym or did_you_mean(key, known, stray or keys),
     )
 
 
