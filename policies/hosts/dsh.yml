@@ -3,7 +3,7 @@
 name: dsh
 title: DSH
 inventory: dsh-0.2
-features: [ask, authoring, fetch-sites]
+features: [ask, authoring, dock, fetch-sites, governs-everywhere]
 promptVariables: [cwd, model, provider]  # obagent's plugin adds cwd.
 
 tools: [

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
-from obagent.hosts.dsh import install as installing
-from obagent.hosts.dsh import state
+from obagent.hosts import install as installing
+from obagent.hosts import state
 from obagent.pipeline.plans import default_plan
 from obagent.source.reader import display_name
 from support import compiled, obagent, policy, write

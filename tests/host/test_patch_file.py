@@ -7,7 +7,7 @@ from inline_snapshot import snapshot
 
 from obagent.hosts.dsh import rows
 from obagent.hosts.dsh.patch_file import PatchFile
-from obagent.hosts.dsh.state import State
+from obagent.hosts.state import State
 from support import obagent, policy, write
 from support.host import append, codes, install
 

@@ -37,11 +37,12 @@ def test_a_source_that_has_moved_on(home, folder):
     assert result.exit_code == 1
     shown = result.output.replace(display_name(home), "HOME").replace(str(folder), "/here")
     assert re.sub(r"(?<=\S)  +", " | ", shown) == snapshot("""\
-obagent in HOME
+obagent in DSH, HOME
   the plugin | ok
   the patch rows | ok
   the default plan, built in | ok
   the plan for /here/app, from policy.yml | out of date
+This folder is under the default plan, built in.
 error[stale-install]: `policy.yml` has changed since it was installed
 help: run `obagent host install policy.yml --workspace app`
 """)

@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
-from obagent.hosts.dsh.state import SHIPPED_PLUGIN
+from obagent.hosts.dsh.home import PLUGIN
 from support import compiled
 from support.dsh import Dsh, Session, call, refused, wait_until
 from support.hub import digest_of, lock_of, role
@@ -187,7 +187,7 @@ def test_a_prompt_and_a_label_arrive_as_they_were_typed(session):
 
 def words_of(dsh, line):
     source = "return (await ctx.get('loader').import(module)).wordsOf(line).map(({ text }) => text)"
-    return dsh.js(source, module=(SHIPPED_PLUGIN / "roles" / "arguments.mjs").as_uri(), line=line)
+    return dsh.js(source, module=(PLUGIN / "roles" / "arguments.mjs").as_uri(), line=line)
 
 
 @settings(max_examples=60)

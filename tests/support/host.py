@@ -17,7 +17,7 @@ def install(body="", *flags, path="policy.yml"):
 
 def installed_plan(folder=None):
     home = Home()
-    return home.state.read_plan(home.installed().governing(folder and folder.resolve()))
+    return home.state.read_plan(home.state.read_index().governing(folder and folder.resolve()))
 
 
 def codes(result):

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from obagent.diagnostics import Diagnostic, Refusal
-from obagent.hosts.dsh.state import Installed, State
+from obagent.hosts.state import State
 from obagent.source.reader import display_name
 
+PLUGIN = Path(__file__).with_name("plugin")
 PATCH_FILE = "cordis.patch.yml"
 
 
@@ -18,20 +18,9 @@ class Home:
         self.folder = Path(os.path.realpath(os.path.expanduser(folder)))
         self.name = display_name(self.folder)
         self.patch = self.folder / PATCH_FILE  # DSH applies it after each profile's own.
-        self.state = State(self.folder / "obagent")
+        self.state = State(self.folder / "obagent", PLUGIN)
 
     def profiles(self) -> list[Path]:
         """Return the folder of each profile that DSH has set up."""
         manifests = self.folder.glob("profiles/[!.]*/package.json")
         return sorted(manifest.parent for manifest in manifests)
-
-    def installed(self) -> Installed:
-        if installed := self.state.read_index():
-            return installed
-        raise Refusal(
-            Diagnostic(
-                code="not-installed",
-                message=f"no plan is installed in `{self.name}`",
-                help="run `obagent host install`, or name another home with `--dsh-home`",
-            )
-        )

@@ -5,7 +5,7 @@ from pathlib import Path
 from obagent.diagnostics import Diagnostic, Position, Refusal
 from obagent.hosts.dsh import rows
 from obagent.hosts.dsh.rows import Row
-from obagent.hosts.dsh.state import State
+from obagent.hosts.state import State
 from obagent.source.edit import rewrite
 from obagent.source.reader import display_name, read_bytes
 from obagent.source.text import decode

@@ -8,7 +8,7 @@ rows in order, and a later row replaces whole keys of an earlier one.
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from obagent.hosts.dsh.state import State
+from obagent.hosts.state import State
 
 Row = dict[str, Any]
 

@@ -6,8 +6,9 @@ from os import PathLike
 
 from platformdirs import user_state_path
 
+from obagent.hosts.dsh.home import PLUGIN
 from obagent.hosts.dsh.rows import with_obagent
-from obagent.hosts.dsh.state import FORMAT, Installed, State, shipped_plugin
+from obagent.hosts.state import FORMAT, Installed, State
 from obagent.plan.codec import encode_plan, load_plan
 from obagent.plan.model import Plan
 from obagent.source.write import write_atomically
@@ -21,8 +22,9 @@ def patch(plan: Plan | str | PathLike[str]) -> str:
     data = encode_plan(plan if isinstance(plan, Plan) else load_plan(plan))
     # Named by content, so a running DSH never sees its files change. Not a temporary
     # folder: DSH's sandbox lets a shell write there.
-    name = sha256(data + repr(shipped_plugin()).encode()).hexdigest()[:32]
-    state = State(user_state_path("obagent").resolve() / "patches" / name)
+    folder = user_state_path("obagent").resolve() / "patches"
+    name = sha256(data + repr(State(folder, PLUGIN).shipped_plugin()).encode()).hexdigest()[:32]
+    state = State(folder / name, PLUGIN)
     state.copy_plugin()
     state.write_index(Installed(FORMAT, state.add_plan(data), {}))
     file = state.folder / "cordis.patch.yml"

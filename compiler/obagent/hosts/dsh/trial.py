@@ -7,19 +7,21 @@ adds the probe, and moves or switches off what would leave a trace.
 import json
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from obagent.diagnostics import BrokenEnvironment, Diagnostic, Related
+from obagent.diagnostics import BrokenEnvironment, Diagnostic, Related, refusal
 from obagent.hosts.dsh import rows
 from obagent.hosts.dsh.conflicts import PREDECESSORS
 from obagent.hosts.dsh.home import Home
-from obagent.hosts.dsh.launcher import Launcher
 from obagent.hosts.dsh.rows import Row
+from obagent.hosts.program import Program
+from obagent.hosts.trial import Job, Visit
 from obagent.plan.names import MAIN
 from obagent.source.text import Source
 from obagent.source.yaml import parse_yaml
@@ -39,109 +41,62 @@ _SWITCHED_OFF = {
 }
 
 
-class _Message(msgspec.Struct, frozen=True, rename="camel"):
-    pass
-
-
-class Start(_Message, frozen=True):
-    """How to start a child. With neither field, as DSH starts its own."""
-
-    tool: str | None = None
-    command: str | None = None  # The child's prompt is added to it.
-    closed: bool = False  # The plan closes the tool, so it must not run.
-
-
-class Session(_Message, frozen=True):
-    cwd: str
-    commands: Sequence[str] = ()
-    children: Sequence[Start] = ()
-    delegation: Sequence[str] = ()  # The tools that start the plan's children.
-
-
-class Job(_Message, frozen=True):
-    sessions: Sequence[Session]
-    presets: Sequence[str | None] | None  # None is the default preset; no list is all of them.
-    try_tools: bool
-    efforts: Sequence[str] = ()  # The reasoning efforts that the stand-in model accepts.
-
-
-class Attempt(_Message, frozen=True):
-    tool: str
-    asked: bool  # A person was asked, and said yes.
-    refusal: str | None  # None if the tool would have run.
-
-
-class Sight(_Message, frozen=True):
-    """An agent at its first request to the model."""
-
-    known: list[str]  # The tools that DSH has for it, hidden or not.
-    offered: list[str]
-    attempts: list[Attempt]
-    text: str  # All that the model would read.
-    parts: list[tuple[str, str]]  # The prompt's sections and contexts, with their names.
-    variables: dict[str, str | None]
-    providers: list[str]
-    route: str
-    cwd: str
-    parent: str | None = None
-    reasoning_effort: str | None = None
-    max_tokens: int | None = None
-
-    @property
-    def live_variables(self) -> dict[str, str]:
-        """The host's variables, and the two that the plugin adds."""
-        values = {"cwd": self.cwd, **self.variables, "parent": self.parent}
-        return {name: value for name, value in values.items() if value is not None}
-
-
-class Observation(_Message, frozen=True):
-    sight: Sight | None = None
-    error: str = ""
-
-
-class Visit(_Message, frozen=True):
-    """What one session showed."""
-
-    main: Observation = Observation()
-    children: list[Observation] = []
-    has_children: bool = False  # Whether the profile can start any.
-    preset: str | None = None
-    skipped: str = ""
-
-
 def profile_names(home: Home) -> list[str]:
     """Name each profile that `dsh` can start. DSH sets up `headless` where there is none."""
     found = [folder.name for folder in home.profiles() if folder.name.lower() != "desktop"]
     return found or ["headless"]
 
 
-class Trial:
-    def __init__(self, dsh: Launcher, home: Home, profile: str) -> None:
-        self.dsh, self.home, self.profile = dsh, home, profile
+class ProfileTrial:
+    def __init__(self, dsh: Program, home: Home, profile: str, preset: str | None) -> None:
+        self.dsh, self.home, self.profile, self.preset = dsh, home, profile, preset
+        self.name = f"profile {profile}"
         with TemporaryDirectory(prefix="obagent-") as scratch:
-            dump = self._dsh(Path(scratch), ["--dump-config"], _SECONDS_TO_START)
+            dump = self._dsh(Path(scratch), ["--dump-config"], _SECONDS_TO_START, {})
         listing = parse_yaml(
             Source(f"the profile {profile}", dump), keep_tags=True, merge_keys=False
         )
         self.plugins = [*rows.members(listing.data)]  # As all the patches leave them.
 
-    def run(self, job: Job, *, with_obagent: bool) -> list[Visit]:
-        """Return a visit for each session, preset by preset."""
+    def run(self, job: Job, advance: Callable[[int], None]) -> list[Visit]:
+        if job.with_obagent and (loop := next(filter(rows.is_unguarded_loop, self.plugins), None)):
+            message = f"the profile `{self.profile}` has an agent loop that runs without obagent"
+            help = f"add `{rows.SERVICE}` to the `inject` of `{loop.get('id')}` in its patch file"
+            raise refusal("not-enforced", message, None, help)
         with TemporaryDirectory(prefix="obagent-") as name:
             scratch = Path(name)
             files = {"job": str(scratch / "job.json"), "report": str(scratch / "report.json")}
             Path(files["job"]).write_bytes(msgspec.json.encode(job))
-            probe = {"id": "obagent-probe", "name": str(_PROBE), "config": files}
-            patch = [*self._overrides(scratch, with_obagent), {"insert": [probe]}]
+            probe = {
+                "id": "obagent-probe",
+                "name": str(_PROBE),
+                "config": {**files, "preset": self.preset},
+            }
+            patch = [*self._overrides(scratch, job.with_obagent), {"insert": [probe]}]
             # This is how DSH holds a `!!js` value once it has read one.
             text = json.dumps(patch, default=lambda tagged: {"__jsExpr": tagged.text})
             (scratch / "patch.json").write_text(text, "utf-8")
             agents = sum(1 + len(session.children) for session in job.sessions)
             seconds = _SECONDS_TO_START + _SECONDS_PER_AGENT * agents
-            self._dsh(scratch, ["--patch", str(scratch / "patch.json")], seconds)
+            self._dsh(scratch, ["--patch", str(scratch / "patch.json")], seconds, job.environment)
+            advance(agents)
             if not Path(files["report"]).exists():
                 raise self._failure("stopped early", scratch)
             return msgspec.json.decode(Path(files["report"]).read_bytes(), type=list[Visit])
+
+    def servers(self) -> Iterator[str]:
+        for plugin in self.plugins:
+            config = plugin.get("config")
+            is_client = plugin.get("name") == _DSH + "mcp-client" and not plugin.get("disabled")
+            if is_client and type(config) is dict and isinstance(config.get("serverName"), str):
+                yield config["serverName"]
+
+    def failure(self, message: str) -> Diagnostic:
+        return Diagnostic(
+            code="dsh-failed",
+            message=f"on the profile `{self.profile}`, DSH {message}",
+            help=f"see whether `dsh --profile {self.profile}` starts, or pick another `--profile`",
+        )
 
     def _overrides(self, scratch: Path, with_obagent: bool) -> Iterator[Row]:
         settings: dict[str, dict[str, Any]] = {
@@ -169,13 +124,13 @@ class Trial:
                 waits = rows.services(plugin) if with_obagent else rows.other_services(plugin)
                 yield {"id": id, "inject": [*waits, "obagentProbe"]}
 
-    def _dsh(self, scratch: Path, arguments: list[str], seconds: int) -> str:
+    def _dsh(self, scratch: Path, arguments: list[str], seconds: int, added: dict[str, str]) -> str:
         # Files, not pipes: a server that DSH started could hold a pipe open after DSH has gone.
         with (scratch / "out").open("wb") as out, (scratch / "err").open("wb") as err:
             try:
                 done = subprocess.run(
-                    [self.dsh.program, "--profile", self.profile, *arguments],
-                    env=self._environment(),
+                    [self.dsh.path, "--profile", self.profile, *arguments],
+                    env=self._environment() | added,
                     stdin=subprocess.DEVNULL,
                     stdout=out,
                     stderr=err,
@@ -198,11 +153,5 @@ class Trial:
         said = [
             line.strip() for line in lines if line.strip() and not line.strip().startswith("at ")
         ]
-        return BrokenEnvironment(
-            Diagnostic(
-                code="dsh-failed",
-                message=f"DSH {what} on the profile `{self.profile}`",
-                related=tuple(Related(line[:300]) for line in said[:12]),
-                help=f"see whether `dsh --profile {self.profile}` starts, or use another profile",
-            )
-        )
+        related = tuple(Related(line[:300]) for line in said[:12])
+        return BrokenEnvironment(replace(self.failure(what), related=related))

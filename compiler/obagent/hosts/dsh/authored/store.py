@@ -94,7 +94,8 @@ class Store:
 
     def installed_plan(self) -> Plan | None:
         installed = self._state.read_index()
-        return self._state.read_plan(installed.governing(self.workspace)) if installed else None
+        copy = installed.governing(self.workspace) if installed else None
+        return self._state.read_plan(copy) if copy else None
 
     def events(self) -> list[Event]:
         """Return every record, oldest first."""

@@ -6,13 +6,17 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { Observer } from './observer.mjs'
 
 /**
- * The job and the report are described in trial.py.
- * @typedef {{tool: string | null, command: string | null, closed: boolean}} Start
- * @typedef {{cwd: string, commands: string[], children: Start[], delegation: string[]}} Session
+ * The job and the report are described in hosts/trial.py.
+ * @typedef {{entry: string | null, tool: string | null, closed: boolean}} Start
+ * @typedef {object} Session
+ * @property {string} cwd
+ * @property {string[] | null} select
+ * @property {boolean} switchOff
+ * @property {Start[]} children
+ * @property {string[]} delegation
  * @typedef {object} Job
  * @property {Session[]} sessions
- * @property {(string | null)[] | null} presets
- * @property {boolean} tryTools
+ * @property {boolean} withObagent
  * @property {string[]} efforts
  */
 
@@ -22,7 +26,7 @@ export const inject = ['agents', 'llm', 'loader', 'systemPrompt', 'tools']
 
 /**
  * @param {any} ctx
- * @param {{job: string, report: string}} config
+ * @param {{job: string, report: string, preset: string | null}} config
  */
 export async function apply(ctx, config) {
   /** @type {Job} */
@@ -32,7 +36,7 @@ export async function apply(ctx, config) {
   ctx.provide('obagentProbe', {}) // Only now may the agent loop start.
   ctx.get('appReady').onReady(async () => {
     try {
-      writeFileSync(config.report, JSON.stringify(await run(ctx, observer, job)))
+      writeFileSync(config.report, JSON.stringify(await run(ctx, observer, job, config.preset)))
     } catch (error) {
       console.error(String(error))
     }
@@ -44,13 +48,14 @@ export async function apply(ctx, config) {
  * @param {any} ctx
  * @param {Observer} observer
  * @param {Job} job
+ * @param {string | null} wanted
  */
-async function run(ctx, observer, job) {
+async function run(ctx, observer, job, wanted) {
   /** @type {{id: string, broken?: unknown}[]} */
-  const all = job.presets ? [] : ((await ctx.get('agentPresets')?.list()) ?? [])
+  const all = job.withObagent ? [] : ((await ctx.get('agentPresets')?.list()) ?? [])
   const usable = all.filter((preset) => !preset.broken).map((preset) => preset.id)
   const report = []
-  for (const preset of job.presets ?? (usable.length ? usable : [null])) {
+  for (const preset of usable.length ? usable : [wanted]) {
     for (const session of job.sessions) report.push(await visit(ctx, observer, session, preset))
   }
   return report
@@ -65,8 +70,10 @@ async function run(ctx, observer, job) {
 async function visit(ctx, observer, session, wanted) {
   const presets = ctx.get('agentPresets')
   const preset = presets ? (await presets.resolve(wanted ?? undefined)).id : undefined
-  if (session.commands.length && !ctx.get('commands')) {
-    return { skipped: 'this profile has no `/ob` command' }
+  const commands = session.select ? [`/ob select ${session.select.join()}`, '/ob on'] : []
+  if (session.switchOff) commands.push('/ob off')
+  if (commands.length && !ctx.get('commands')) {
+    return { main: { skipped: 'this profile has no `/ob` command' } }
   }
   const delegation = new Set(session.delegation)
   /** @type {object[]} */
@@ -80,7 +87,7 @@ async function visit(ctx, observer, session, wanted) {
         agentOptions: { provider: route?.provider ?? 'scripted', model: route?.model ?? 'scripted' },
         setup: async (/** @type {any} */ scope) => void (await presets?.mount(scope, preset)),
       })
-      for (const line of session.commands) await command(ctx, agent, line)
+      for (const line of commands) await command(ctx, agent, line)
       await observer.prompt(agent, prompt)
     },
     (known) => [...known, ...delegation],
@@ -112,7 +119,7 @@ async function visit(ctx, observer, session, wanted) {
 async function startChild(ctx, observer, parent, start, prompt) {
   if (start.closed) throw new Error('its tool is closed')
   if (start.tool) return observer.delegate(parent, start.tool, prompt)
-  if (start.command) return command(ctx, parent, `${start.command} ${prompt}`)
+  if (start.entry) return command(ctx, parent, `/rolehub start ${start.entry} --prompt ${prompt}`)
   const child = await ctx.get('subagents').startActivation({
     provider: 'spawn',
     label: 'obagent host verify',

@@ -17,7 +17,7 @@ export class Observer {
   /**
    * @param {any} ctx
    * @param {any} dshLlm The module `@deepseek-ai/dsh-llm`.
-   * @param {{tryTools: boolean, efforts: string[]}} job
+   * @param {{withObagent: boolean, efforts: string[]}} job
    */
   constructor(ctx, dshLlm, job) {
     this.#ctx = ctx
@@ -102,7 +102,7 @@ export class Observer {
     const assembly = await this.#ctx.systemPrompt.assemble({ agent, scope: agent })
     const { variables, sections, contexts } = assembly
     const attempts = []
-    for (const tool of this.#job.tryTools ? new Set(toTry(known)) : []) {
+    for (const tool of this.#job.withObagent ? new Set(toTry(known)) : []) {
       const { result, reached, asked } = await this.#call(agent, tool, plausibleInput(agent), false)
       attempts.push({ tool, asked, refusal: reached ? null : (result.error?.message ?? '') })
     }

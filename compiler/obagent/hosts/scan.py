@@ -1,13 +1,13 @@
-"""The tools and prompt variables that a user's DSH really has."""
+"""The tools and prompt variables that a user's host really has."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic
-from obagent.hosts.dsh.trial import Job, Session, Trial
+from obagent.hosts.trial import Job, Session, Trial
 from obagent.source.edit import rewrite
 from obagent.source.reader import display_name, read_bytes
 from obagent.source.text import decode
@@ -15,7 +15,6 @@ from obagent.source.write import write_atomically
 from obagent.source.yaml import parse_yaml
 
 FORMAT = "obagent.inventory/1"
-_MCP_CLIENT = "@deepseek-ai/dsh-mcp-client"
 
 
 class Scan(Struct, frozen=True):
@@ -39,33 +38,25 @@ class Scan(Struct, frozen=True):
 
 
 def scan(trials: Sequence[Trial]) -> Scan:
-    """Unite what each profile has under each of its presets, with obagent switched off."""
+    """Unite what each set-up has, with obagent switched off."""
     tools: set[str] = set()
     variables: set[str] = set()
-    job = Job([Session(str(Path.cwd()))], presets=None, try_tools=False)
+    job = Job([Session(str(Path.cwd()))], with_obagent=False)
     for trial in trials:
-        for visit in trial.run(job, with_obagent=False):
+        for visit in trial.run(job, lambda _: None):
             if (sight := visit.main.sight) is None:
-                message = f"no session starts on the profile `{trial.profile}`: {visit.main.error}"
-                help = "repair that profile, or pick another `--profile`"
-                raise BrokenEnvironment(Diagnostic(code="dsh-failed", message=message, help=help))
+                raise BrokenEnvironment(trial.failure(f"starts no session: {visit.main.error}"))
             tools.update(sight.known)
             variables.update(sight.variables)
-    warnings = dict.fromkeys(found for trial in trials for found in _silent_servers(trial, tools))
-    return Scan(sorted(tools), sorted(variables), [*warnings])
-
-
-def _silent_servers(trial: Trial, tools: set[str]) -> Iterator[Diagnostic]:
-    """DSH starts without a server that it can't reach."""
-    for plugin in trial.plugins:
-        config = plugin.get("config")
-        if plugin.get("name") != _MCP_CLIENT or plugin.get("disabled") or type(config) is not dict:
-            continue
-        server = config.get("serverName")
-        if isinstance(server, str) and not any(t.startswith(f"mcp__{server}__") for t in tools):
-            yield Diagnostic(
-                severity="warning",
-                code="silent-server",
-                message=f"the MCP server `{server}` gave no tools",
-                help="if it has some, get it running and scan again",
-            )
+    # A host starts without a server that it can't reach.
+    warnings = [
+        Diagnostic(
+            severity="warning",
+            code="silent-server",
+            message=f"the MCP server `{server}` gave no tools",
+            help="if it has some, get it running and scan again",
+        )
+        for server in dict.fromkeys(name for trial in trials for name in trial.servers())
+        if not any(tool.startswith(f"mcp__{server}__") for tool in tools)
+    ]
+    return Scan(sorted(tools), sorted(variables), warnings)

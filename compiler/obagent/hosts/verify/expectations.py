@@ -1,15 +1,15 @@
-"""What the plan says of one agent, and each way in which DSH gave it something else."""
+"""What the plan says of one agent, and each way in which the host gave it something else."""
 
 from collections.abc import Iterator, Set
 
 from msgspec import Struct
 
 from obagent.diagnostics.wording import listed
-from obagent.hosts.dsh.trial import Sight
+from obagent.hosts.trial import Sight
 from obagent.plan.model import Model
 from obagent.plan.names import REPLY_TOOL
 
-_OURS = "obagent"  # How the plugin's refusals and the names of its prompt sections begin.
+_OURS = "obagent"  # How our refusals and the names of our prompt sections begin.
 
 
 class Expectation(Struct, frozen=True):
@@ -20,7 +20,7 @@ class Expectation(Struct, frozen=True):
     max_tokens: int | None = None
 
 
-class Finding(Struct, frozen=True):
+class Finding(Struct, frozen=True, rename="camel"):
     agent: str
     differences: list[str] = []
     skipped: str = ""  # Why this agent can't run here.
@@ -30,7 +30,7 @@ class Finding(Struct, frozen=True):
     route: str = ""  # Empty if the agent never reached the model.
 
 
-def judge(agent: str, expected: Expectation, sight: Sight) -> Finding:
+def compare(agent: str, expected: Expectation, sight: Sight) -> Finding:
     closed = [attempt for attempt in sight.attempts if attempt.tool not in expected.tools]
     return Finding(
         agent,
@@ -80,7 +80,7 @@ def _prompt(expected: str, sight: Sight) -> Iterator[str]:
 
 def _model(expected: Expectation, sight: Sight) -> Iterator[str]:
     model = expected.model
-    if model and model.provider not in sight.providers:
+    if model and sight.providers is not None and model.provider not in sight.providers:
         yield f"this profile has no provider `{model.provider}` to run it"
     for what, planned, found in (
         ("the model", model and model.route, sight.route),

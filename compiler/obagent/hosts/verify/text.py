@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from obagent.diagnostics.wording import counted, visible
-from obagent.hosts.dsh.expectations import Finding
+from obagent.hosts.verify.expectations import Finding
 
 
 def render_findings(findings: Sequence[Finding]) -> str:
@@ -15,14 +15,14 @@ def render_findings(findings: Sequence[Finding]) -> str:
     return "\n".join([style(f"{'':8}{head}", dim=True), *lines])
 
 
-def render_summary(findings: Sequence[Finding]) -> str:
+def render_summary(host: str, findings: Sequence[Finding]) -> str:
     tried = [finding for finding in findings if not finding.skipped]
     if wrong := sum(bool(finding.differences) for finding in tried):
-        verdict = f"DSH differs from the plan in {wrong:,} of {counted(len(tried), 'case')}."
+        verdict = f"{host} differs from the plan in {wrong:,} of {counted(len(tried), 'case')}."
         return style(verdict, fg="red", bold=True)
     refused = counted(sum(finding.refused for finding in tried), "call")
     return (
-        style("DSH enforces the plan.", fg="green", bold=True)
+        style(f"{host} enforces the plan.", fg="green", bold=True)
         + " Each agent got exactly the planned tools and prompt,\n"
         f"and {refused} to closed tools were refused. No tokens were spent."
     )

@@ -1,10 +1,10 @@
-"""The folder from which the plugin runs and takes its plans.
+"""obagent's folder in a host's home.
 
-plugin/               a copy of the plugin
+plugin/               a copy of the host's plugin, if it has one
 plans/SHA256.json     each plan, named by the digest of its bytes
 installed.json        which plan governs which folder
 
-Anything else in it belongs to the plugin.
+Anything else in it belongs to what runs beside the host.
 """
 
 import shutil
@@ -21,7 +21,7 @@ from obagent.source.reader import display_name, read_source
 from obagent.source.write import holds, write_atomically
 
 FORMAT = "obagent.installed/1"
-SHIPPED_PLUGIN = Path(__file__).with_name("plugin")
+_START_AGAIN = "run `obagent host install --yes`, then install each workspace's plan again"
 
 
 class Copy(Record, frozen=True):
@@ -37,13 +37,15 @@ class Copy(Record, frozen=True):
 
 class Installed(Record, frozen=True):
     format: str
-    default: Copy
+    default: Copy | None  # With none, other folders are left alone.
     workspaces: dict[str, Copy]  # By real, absolute folder.
+    audit: bool = True
 
     @property
     def copies(self) -> dict[Path | None, Copy]:
         """Each plan by its folder. The default one has none."""
-        return {None: self.default, **{Path(name): c for name, c in self.workspaces.items()}}
+        default: dict[Path | None, Copy] = {None: self.default} if self.default else {}
+        return default | {Path(name): copy for name, copy in self.workspaces.items()}
 
     def scope_of(self, folder: Path | None) -> Path | None:
         """Return the folder whose plan governs `folder`, or none for the default plan."""
@@ -56,8 +58,8 @@ class Installed(Record, frozen=True):
         candidates = (here, scope or Path(here.anchor))
         return next((folder for folder in candidates if self.scope_of(folder) == scope), None)
 
-    def governing(self, folder: Path | None) -> Copy:
-        return self.copies[self.scope_of(folder)]
+    def governing(self, folder: Path | None) -> Copy | None:
+        return self.copies.get(self.scope_of(folder))
 
 
 class _Header(msgspec.Struct):
@@ -69,13 +71,15 @@ class Damaged(Refusal):
 
 
 class State:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, plugin_source: Path | None = None) -> None:
         self.folder = folder
+        self.plugin_source = plugin_source
         self.plugin = folder / "plugin"
         self.plans = folder / "plans"
         self.index = folder / "installed.json"
 
     def read_index(self) -> Installed | None:
+        """Return None if nothing is installed."""
         if not self.index.exists():
             return None
         try:
@@ -83,8 +87,7 @@ class State:
             if (found := msgspec.json.decode(text, type=_Header).format) == FORMAT:
                 return msgspec.json.decode(text, type=Installed)
         except (Refusal, msgspec.DecodeError, RecursionError) as error:
-            help = "run `obagent host install --yes`, then install each workspace's plan again"
-            raise _damaged(self.index, f"can't be read: {error}", help) from None
+            raise _damaged(self.index, f"can't be read: {error}", _START_AGAIN) from None
         raise Refusal(
             Diagnostic(
                 code="unknown-format",
@@ -93,6 +96,9 @@ class State:
                 help="upgrade obagent, or run `obagent host uninstall` and install again",
             )
         )
+
+    def lost_index(self) -> Damaged:
+        return _damaged(self.index, "is missing", _START_AGAIN)
 
     def write_index(self, installed: Installed) -> None:
         write_atomically(self.index, msgspec.json.format(msgspec.json.encode(installed)) + b"\n")
@@ -106,23 +112,36 @@ class State:
             raise _damaged(file, f"{problem}, so the sessions that it governs can't start", help)
         return decode_plan(data, display_name(file))
 
+    def readable_plan(self, copy: Copy) -> Plan | None:
+        try:
+            return self.read_plan(copy)
+        except Refusal:
+            return None
+
     def add_plan(self, data: bytes, source: Path | None = None) -> Copy:
         copy = Copy.of(data, source)
         write_atomically(self._file(copy), data)
         return copy
 
+    def unused_plans(self, installed: Installed) -> set[Path]:
+        return {*self.plans.glob("*.json")} - {*map(self._file, installed.copies.values())}
+
     def drop_unused_plans(self, installed: Installed) -> None:
-        for file in {*self.plans.glob("*.json")} - {*map(self._file, installed.copies.values())}:
+        for file in self.unused_plans(installed):
             file.unlink()
+
+    def shipped_plugin(self) -> dict[str, bytes]:
+        source = self.plugin_source
+        return {name: (source / name).read_bytes() for name in _names_in(source)} if source else {}
 
     def plugin_differences(self) -> list[str]:
         """Name the files in which the copy differs from the plugin of this obagent."""
-        shipped = shipped_plugin()
+        shipped = self.shipped_plugin()
         changed = {name for name, data in shipped.items() if not holds(self.plugin / name, data)}
         return sorted(changed | ({*_names_in(self.plugin)} - {*shipped}))
 
     def copy_plugin(self) -> None:
-        for name, data in shipped_plugin().items():
+        for name, data in self.shipped_plugin().items():
             write_atomically(self.plugin / name, data)
 
     def drop_stray_plugin_files(self) -> None:
@@ -130,17 +149,13 @@ class State:
             (self.plugin / name).unlink()
 
     def remove(self) -> None:
-        self.index.unlink(missing_ok=True)
         for folder in (self.plans, self.plugin):
             if folder.exists():
                 shutil.rmtree(folder)
+        self.index.unlink(missing_ok=True)
 
     def _file(self, copy: Copy) -> Path:
         return self.plans / f"{copy.sha256}.json"
-
-
-def shipped_plugin() -> dict[str, bytes]:
-    return {name: (SHIPPED_PLUGIN / name).read_bytes() for name in _names_in(SHIPPED_PLUGIN)}
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -1,0 +1,93 @@
+"""Whether what is installed is whole, in force and up to date. This starts no host."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from obagent.diagnostics import Diagnostic, Refusal, Related, refusal
+from obagent.diagnostics.wording import listed
+from obagent.hosts.adapter import Adapter, is_wired
+from obagent.hosts.state import Copy, Installed
+from obagent.pipeline.plans import plan_of
+from obagent.plan.codec import encode_plan
+from obagent.plan.model import Plan
+from obagent.source.reader import display_name
+
+
+class PlanStatus(Struct, frozen=True):
+    folder: Path | None  # None for the default plan.
+    copy: Copy
+    plan: Plan | None  # None if the copy is damaged.
+    damage: tuple[Diagnostic, ...]
+    staleness: tuple[Diagnostic, ...]
+
+
+class Status(Struct, frozen=True):
+    index: Installed
+    plans: list[PlanStatus]
+    code: list[Diagnostic]  # What is wrong with obagent's copy of its own code.
+    wiring: dict[str, list[Diagnostic]]
+
+    @property
+    def faults(self) -> list[Diagnostic]:
+        """All but the sources that have moved on."""
+        parts = [self.code, *self.wiring.values(), *(plan.damage for plan in self.plans)]
+        return [found for part in parts for found in part]
+
+    @property
+    def staleness(self) -> list[Diagnostic]:
+        return [found for plan in self.plans for found in plan.staleness]
+
+    def governing(self, folder: Path) -> PlanStatus | None:
+        scope = self.index.scope_of(folder)
+        return next((plan for plan in self.plans if plan.folder == scope), None)
+
+
+def installed_in(host: Adapter) -> Installed:
+    if installed := host.state.read_index():
+        return installed
+    if is_wired(host):
+        raise host.state.lost_index()
+    message = f"no plan is installed in {host.table.title}, in `{display_name(host.folder)}`"
+    raise refusal("not-installed", message, None, "run `obagent host install`")
+
+
+def status(host: Adapter) -> Status:
+    index = installed_in(host)
+    plans = [_plan_status(host, *item) for item in index.copies.items()]
+    wiring = host.faults({each.folder: each.plan for each in plans if each.plan})
+    return Status(index, plans, _code_faults(host), wiring)
+
+
+def _code_faults(host: Adapter) -> list[Diagnostic]:
+    if not (names := host.state.plugin_differences()):
+        return []
+    message = (
+        f"the plugin's copy was altered, or is from another obagent: see {listed(names, most=4)}"
+    )
+    help = "run `obagent host install` again"
+    return [Diagnostic(code="damaged-install", message=message, help=help)]
+
+
+def _plan_status(host: Adapter, folder: Path | None, copy: Copy) -> PlanStatus:
+    try:
+        return PlanStatus(folder, copy, host.state.read_plan(copy), (), _staleness(folder, copy))
+    except Refusal as refused:
+        return PlanStatus(folder, copy, None, refused.diagnostics, ())
+
+
+def _staleness(folder: Path | None, copy: Copy) -> tuple[Diagnostic, ...]:
+    if copy.source is None:
+        return ()
+    name = display_name(Path(copy.source))
+    scope = f" --workspace {display_name(folder)}" if folder else ""
+    help = f"run `obagent host install {name}{scope}`"
+    causes: tuple[Related, ...] = ()
+    try:
+        if Copy.of(encode_plan(plan_of(Path(copy.source)))).sha256 == copy.sha256:
+            return ()
+        message = f"`{name}` has changed since it was installed"
+    except Refusal as refused:
+        message, help = f"`{name}` no longer gives a plan", f"restore or repair it, then {help}"
+        causes = tuple(Related(found.message, found.at) for found in refused.diagnostics[:3])
+    return (Diagnostic(code="stale-install", message=message, related=causes, help=help),)
