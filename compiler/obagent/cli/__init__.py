@@ -11,6 +11,7 @@ import click
 
 from obagent import __version__
 from obagent.cli.output import report
+from obagent.cli.usage import check_usage
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal
 from obagent.diagnostics.wording import did_you_mean, visible
 
@@ -47,7 +48,10 @@ class _Commands(click.Group):
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
             hint = did_you_mean(args[0], COMMANDS, "see --help")
             ctx.fail(f"there is no command `{visible(args[0])}`; {hint}")
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if name and command and not ctx.resilient_parsing:
+            check_usage(command, name, ctx, rest)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         if os.environ.get("NO_COLOR"):

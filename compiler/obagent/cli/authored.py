@@ -1,6 +1,5 @@
 """`obagent authored`: what models have made in one workspace."""
 
-import json
 import shlex
 from collections.abc import Callable
 from functools import wraps
@@ -12,6 +11,7 @@ from msgspec import to_builtins
 
 from obagent.cli.arguments import policy_argument
 from obagent.cli.dsh_home import home_option
+from obagent.cli.output import print_json
 from obagent.diagnostics.wording import visible
 from obagent.hosts.dsh.authored.ceiling import problems
 from obagent.hosts.dsh.authored.store import Store
@@ -51,7 +51,7 @@ def list_command(store: Store, form: str) -> None:
     found = problems(plan, current)
     if form == "json":
         rows = [to_builtins(event) | {"problem": found.get(id)} for id, event in current.items()]
-        click.echo(json.dumps({"judged": plan is not None, "entries": rows}, indent=2))
+        print_json({"judged": plan is not None, "entries": rows})
     elif not current:
         click.echo(f"No model-made entries {_where(store)}.")
     else:
@@ -68,7 +68,7 @@ def log_command(store: Store, id: str | None, form: str) -> None:
     """Show every write and refusal, oldest first, or those about ID."""
     events = [e for e in store.events() if id is None or id in (e.id, e.asked.get("id"))]
     if form == "json":
-        click.echo(json.dumps({"events": to_builtins(events)}, indent=2))
+        print_json({"events": to_builtins(events)})
     else:
         click.echo(render_log(events) or f"No such records {_where(store)}.")
 

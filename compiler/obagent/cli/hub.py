@@ -1,4 +1,3 @@
-import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,9 +5,10 @@ from pathlib import Path
 import click
 
 from obagent.cli.arguments import DEFAULT_POLICY, POLICY_FILE, policy_or_default
-from obagent.cli.output import report
+from obagent.cli.output import print_json, report, say
 from obagent.diagnostics import BrokenEnvironment, Refusal
 from obagent.diagnostics.wording import counted, listed, visible
+from obagent.edits import pruning
 from obagent.pipeline.hubs import grants_of, hubs_of
 from obagent.review.roles import (
     inspect_role,
@@ -19,6 +19,7 @@ from obagent.review.roles import (
 )
 from obagent.roles.browsing import Hubs
 from obagent.roles.hubs.cache import refresh_catalog
+from obagent.roles.hubs.publish import publish
 from obagent.roles.hubs.remote import at_once
 from obagent.roles.selector import Selector
 
@@ -77,7 +78,7 @@ def inspect(role: Selector, prompt: bool, policy: Path | None, form: str) -> Non
     found = inspect_role(hubs, grants, role)
     report(hubs.warnings)
     if form == "json":
-        click.echo(json.dumps(inspection_data(found), indent=2))
+        print_json(inspection_data(found))
     else:
         click.echo(render_inspection(found, prompt=prompt), nl=False)
 
@@ -121,9 +122,9 @@ def add(
     if (entry := result.plan.entries.get(id)) and (added := entry.role):
         grant = listed(added.granted, most=18) or "no capabilities"
         verb = "Kept" if path not in written else "Added" if done.is_new else "Changed"
-        click.echo(f"{verb} `{id}`: {added.hub}/{added.name}@{added.version}, with {grant}")
+        say(f"{verb} `{id}`: {added.hub}/{added.name}@{added.version}, with {grant}")
     if written:
-        click.echo(visible(f"Wrote {' and '.join(map(str, written))}"))
+        say(f"Wrote {' and '.join(map(str, written))}")
 
 
 @command.command()
@@ -133,11 +134,11 @@ def add(
 @click.option("--check", is_flag=True, help="Remove nothing; fail if there is something to remove.")
 def prune(folder: Path, check: bool) -> None:
     """Remove the vendored roles and baselines that no policy in the folder uses."""
-    from obagent.edits import pruning
-
     unused = pruning.prune(folder, dry_run=check)
-    lines = (visible(f"{'Unused:' if check else 'Removed'} {name}") for name in unused)
-    click.echo("\n".join(lines) or "Nothing to prune")
+    for name in unused:
+        say(f"{'Unused:' if check else 'Removed'} {name}")
+    if not unused:
+        say("Nothing to prune")
     sys.exit(1 if check and unused else 0)
 
 
@@ -148,23 +149,21 @@ def prune(folder: Path, check: bool) -> None:
 @_policy
 def pack(name: str, output: Path, url: str, policy: Path | None) -> None:
     """Write a `path` hub as a catalog and archives, for any HTTPS server to serve."""
-    from obagent.roles.hubs.publish import publish
-
     [hub] = hubs_of(policy_or_default(policy)).named([name])
     if not hub.path:
         raise click.UsageError(f"`{name}` is served already; name a hub that has a `path`")
     count, keys = publish(hub, output, url)
-    click.echo(f"Wrote {counted(count, 'role')} to {visible(str(output))}. To use them:\n")
-    click.echo(f"hubs:\n  {name}:")
+    say(f"Wrote {counted(count, 'role')} to {output}. To use them:")
+    click.echo(f"\nhubs:\n  {name}:")
     for key, value in keys.items():
-        click.echo(f"    {key}: {visible(value)}")
+        say(f"    {key}: {value}")
 
 
 def _show(hubs: Hubs, names: Sequence[str], words: Sequence[str], form: str) -> None:
     listings, failures = hubs.listings(names)
     found = [listing for listing in listings if listing.matches(words)]
     if form == "json":
-        click.echo(json.dumps({"roles": [*map(listing_data, found)]}, indent=2))
+        print_json({"roles": [*map(listing_data, found)]})
     elif found or not failures:
         click.echo(render_listings(found) or "No roles found\n", nl=False)
     report(hubs.warnings)

@@ -4,8 +4,8 @@ import click
 from msgspec.structs import replace
 
 from obagent.cli.arguments import policy_argument
+from obagent.cli.output import say
 from obagent.diagnostics import Refusal
-from obagent.diagnostics.wording import visible
 from obagent.edits.migrating import migrate_file
 from obagent.policy.builtin import current_revision
 
@@ -15,13 +15,12 @@ from obagent.policy.builtin import current_revision
 @click.option("--check", is_flag=True, help="Write nothing; fail if the file is not current.")
 def command(policy: Path, check: bool) -> None:
     """Move a policy to the current revision of the defaults."""
-    name = visible(str(policy))
     warning = migrate_file(policy, write=not check)
     if warning is None:
-        click.echo(f"{name} is already at revision {current_revision()}")
+        say(f"{policy} is already at revision {current_revision()}")
         return
     if check:
         raise Refusal(replace(warning, severity="error"))
-    click.echo(f"Moved {name} to revision {current_revision()}:")
+    say(f"Moved {policy} to revision {current_revision()}:")
     for change in warning.related:
-        click.echo(f"- {visible(change.message)}")
+        say(f"- {change.message}")

@@ -5,11 +5,21 @@ from collections.abc import Sequence
 import click
 
 from obagent.diagnostics import Diagnostic
+from obagent.diagnostics.json import as_json
+from obagent.diagnostics.text import render_text
+from obagent.diagnostics.wording import visible, without_log_commands
 
 
 def report(diagnostics: Sequence[Diagnostic]) -> None:
     """Print diagnostics as text, to stderr."""
     if diagnostics:
-        from obagent.diagnostics.text import render_text
-
         click.echo(render_text(diagnostics), err=True, nl=False)
+
+
+def say(line: str) -> None:
+    """Print a line that may quote a user's text, which stays text."""
+    click.echo(without_log_commands(visible(line)))
+
+
+def print_json(value: object) -> None:
+    click.echo(as_json(value), nl=False)

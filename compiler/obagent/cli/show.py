@@ -4,8 +4,9 @@ import click
 from msgspec import to_builtins
 
 from obagent.cli.arguments import policy_argument
+from obagent.cli.output import print_json
+from obagent.cli.usage import MAY_BE_EMPTY
 from obagent.pipeline.plans import plan_of
-from obagent.review.diff.json import as_json
 from obagent.review.listing import every_agent
 from obagent.review.overview import render_agent, render_overview
 
@@ -13,7 +14,12 @@ from obagent.review.overview import render_agent, render_overview
 @click.command("show")
 @policy_argument("file")
 @click.option("--agent", metavar="ID", help="Show the tools and prompt of `main` or of an entry.")
-@click.option("--select", metavar="A,B", help="Turn the switch on, with these entries or presets.")
+@click.option(
+    "--select",
+    metavar="A,B",
+    type=MAY_BE_EMPTY,
+    help="Turn the switch on, with these entries or presets.",
+)
 @click.option("--off", is_flag=True, help="Turn the switch off.")
 @click.option("--format", "form", type=click.Choice(["text", "json", "html"]), default="text")
 def command(file: Path, agent: str | None, select: str | None, off: bool, form: str) -> None:
@@ -30,7 +36,7 @@ def command(file: Path, agent: str | None, select: str | None, off: bool, form: 
         click.echo(render_html(view).encode(), nl=False)
     elif form == "json":
         shown = view.agent(agent) if agent else {"agents": every_agent(view)}
-        click.echo(as_json(to_builtins(shown)), nl=False)
+        print_json(to_builtins(shown))
     else:
         click.echo(
             render_agent(view, view.agent(agent)) if agent else render_overview(view), nl=False

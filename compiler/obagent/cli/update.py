@@ -3,8 +3,7 @@ from pathlib import Path
 import click
 
 from obagent.cli.arguments import POLICY_FILE, policy_or_default
-from obagent.cli.output import report
-from obagent.diagnostics.wording import visible
+from obagent.cli.output import report, say
 from obagent.edits.updating import update_pins
 from obagent.pipeline.plans import plan_path
 from obagent.review.diff import diff_plans
@@ -22,10 +21,10 @@ def command(names: tuple[str, ...], policy: Path | None) -> None:
     update = update_pins(path := policy_or_default(policy), names)
     report(update.warnings)
     for name, old, new in update.moves():
-        click.echo(visible(f"{name}: {old} -> {new}" if old else f"{name}: {new}"))
+        say(f"{name}: {old} -> {new}" if old else f"{name}: {new}")
     if not update.moves():
         click.echo("No pin moved")
     elif update.before:
         click.echo("\n" + render_changes(diff_plans(update.before, update.after)), nl=False)
     if update.written:
-        click.echo(f"Wrote {visible(str(plan_path(path)))}")
+        say(f"Wrote {plan_path(path)}")

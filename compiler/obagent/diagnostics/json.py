@@ -1,9 +1,14 @@
-"""Diagnostics for a program."""
+"""JSON as every command prints it, and diagnostics in that form."""
 
 import json
 from collections.abc import Iterable
 
 from obagent.diagnostics import Diagnostic, Position
+
+
+def as_json(value: object, indent: int | None = 2) -> str:
+    """Escape all but ASCII, and `##`, so that no terminal or CI runner obeys any of it."""
+    return json.dumps(value, indent=indent).replace("##", r"\u0023\u0023") + "\n"
 
 
 def render_json(diagnostics: Iterable[Diagnostic]) -> str:
@@ -18,7 +23,7 @@ def render_json(diagnostics: Iterable[Diagnostic]) -> str:
         }
         for found in diagnostics
     ]
-    return json.dumps({"diagnostics": rows}, indent=2) + "\n"
+    return as_json({"diagnostics": rows})
 
 
 def _place(at: Position | None) -> dict[str, str | int | None]:

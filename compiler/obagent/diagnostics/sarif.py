@@ -1,6 +1,5 @@
 """Diagnostics as SARIF 2.1.0, with all that GitHub's code scanning requires of it."""
 
-import json
 import os
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -8,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from obagent.diagnostics import Diagnostic, Position, has_errors
+from obagent.diagnostics.json import as_json
 from obagent.diagnostics.repository import repository_path
 from obagent.diagnostics.wording import visible
 
@@ -41,7 +41,7 @@ def render_sarif(diagnostics: Iterable[Diagnostic]) -> str:
         "results": results,
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
-    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return as_json({"$schema": schema, "version": "2.1.0", "runs": [run]})
 
 
 def _rules(codes: list[str]) -> list[Json]:

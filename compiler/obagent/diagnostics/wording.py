@@ -2,25 +2,26 @@
 
 import re
 from collections.abc import Collection, Iterable
-from unicodedata import category
+from functools import cache
+from pathlib import Path
 
-# Letters and marks by category, yet they draw nothing: fillers and variation selectors.
-_BLANKS = frozenset(
-    map(
-        chr,
-        (0x34F, 0x115F, 0x1160, 0x3164, 0xFFA0, *range(0xFE00, 0xFE0E), *range(0xE0100, 0xE01F0)),
-    )
-)
+import msgspec
 
 
 def visible(text: str, keep: str = "") -> str:
     """Spell out each character that hides, reorders or controls other text, but those in `keep`."""
     if text.isascii() and text.isprintable():
         return text
-    return "".join(
-        f"<U+{ord(character):04X}>" if _hides(character) and character not in keep else character
-        for character in text
-    )
+    return _hidden(keep).sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+
+
+@cache
+def _hidden(keep: str) -> re.Pattern[str]:
+    """The list is a file, so that the hosts' plugins can refuse the same characters."""
+    kinds = msgspec.json.decode(Path(__file__).with_name("hidden.json").read_bytes())
+    ranges = " ".join(each for kind in kinds.values() for each in kind)
+    members = re.sub(r"(\w+) ?", lambda point: rf"\U{point[1]:0>8}", ranges)
+    return re.compile(f"[{members}]" + (f"(?<![{re.escape(keep)}])" if keep else ""))
 
 
 def without_log_commands(text: str) -> str:
@@ -30,13 +31,6 @@ def without_log_commands(text: str) -> str:
     colour = r"(?:\x1b\[[\d;]*m)*"  # It is stripped later, so it hides nothing.
     text = re.sub(rf"(#{colour})#(?={colour}(?:vso{colour})?\[)", r"\1<U+0023>", text)
     return re.sub(r"(?m)^([^\S\n]*:):", r"\1<U+003A>", text)
-
-
-def _hides(character: str) -> bool:
-    kind = category(character)
-    return character != " " and (
-        kind[0] == "Z" or kind in ("Cc", "Cf", "Cs", "Co") or character in _BLANKS
-    )
 
 
 def listed(names: Iterable[str], joint: str = "and", most: int = 8) -> str:

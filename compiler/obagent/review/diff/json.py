@@ -1,18 +1,13 @@
 """A diff for programs."""
 
-import json
 from collections.abc import Sequence
 
+from obagent.diagnostics.json import as_json
 from obagent.review.diff.change import Change
 
 
 def render_json(changes: Sequence[Change]) -> str:
     return as_json({"changes": [*map(_row, changes)]})
-
-
-def as_json(value: object) -> str:
-    """Escape all but ASCII, and `##`, so that no terminal or CI runner obeys any of it."""
-    return json.dumps(value, indent=2).replace("##", r"\u0023\u0023") + "\n"
 
 
 def _row(change: Change) -> dict[str, object]:

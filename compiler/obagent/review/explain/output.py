@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from click import style
 
 from obagent.diagnostics import Position
+from obagent.diagnostics.json import as_json
 from obagent.diagnostics.wording import visible, without_log_commands
 from obagent.review.diff.change import MOST_LISTED, named, quoted
-from obagent.review.diff.json import as_json
 from obagent.review.explain import Chain, Explanation
 from obagent.review.explain.steps import Step
 
