@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
+from obagent.hosts.scripted import Reply, ScriptedModel
 from support import compiled, git, obagent, policy, write
 from support.dsh import WEB_PRESETS, Dsh, call
 from support.host import codes, contents, install, mcp_row, plugin, profile
 from support.hub import hub, path_hub, role  # noqa: F401
-from support.scripted_model import Reply, ScriptedModel
 
 POLICY = """\
 host: {tools: [mcp__tracker__get_issue, mcp__tracker__close_issue]}

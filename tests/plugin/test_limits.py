@@ -1,7 +1,7 @@
 import pytest
 
+from obagent.hosts.scripted import Reply
 from support.dsh import call, refused
-from support.scripted_model import Reply
 
 ENTRY = "when: W., persona: P., modes: [one-shot, continuable], selected: true"
 POLICY = f"""

@@ -29,7 +29,7 @@ from deepseek_harness import DeepSeekHarness
 from deepseek_harness.errors import HarnessError
 from deepseek_harness_runtime import bundled_runtime_path
 
-from support.scripted_model import Call, Reply, ScriptedModel
+from obagent.hosts.scripted import Call, ScriptedModel
 
 HERE = Path(__file__).parent
 WEB_PRESETS = ["standard", "cordis", "ptc", "minimal"]
@@ -77,47 +77,6 @@ def refused(result):
     return result.is_error and "obagent: " in result.text
 
 
-class Script(str):
-    """A prompt, and afterwards the record of what the agent that got it saw."""
-
-    def __new__(cls, steps):
-        script = super().__new__(cls, f"script-{uuid4().hex}")
-        script.steps, script.requests = list(steps), []
-        return script
-
-    @property
-    def tools(self):
-        return self.requests[0].tools
-
-    @property
-    def system(self):
-        return self.requests[0].system
-
-    @property
-    def session(self):
-        return self.requests[0].session
-
-    @property
-    def results(self):
-        """The results of this script's own calls."""
-        return self.requests[-1].results[len(self.requests[0].results) :]
-
-    @property
-    def heard(self):
-        """All the text in the user's role, as of the last request."""
-        return "\n".join(self.requests[-1].texts)
-
-    def answer(self, request):
-        self.requests.append(request)
-        step = self.steps.pop(0) if self.steps else "Done."
-        step = step(request) if callable(step) else step
-        if isinstance(step, str):
-            return Reply(step)
-        if isinstance(step, Reply):
-            return step
-        return Reply(calls=step if isinstance(step, list) else [step])
-
-
 class Dsh:
     """One DSH home and workspace under `folder`. `rows` are further patch rows."""
 
@@ -131,10 +90,10 @@ class Dsh:
         for path in (self.home, self.workspace, self.user_home, self.folder / "tmp"):
             path.mkdir(parents=True, exist_ok=True)
         self.profile, self.env, self.rows = profile, env or {}, list(rows)
-        self.model = ScriptedModel(self._answer)
+        self.model = ScriptedModel()
         self.stopped = Event()
         self.port = 0  # Web's. Set it to keep an open page connected across a restart.
-        self._scripts, self._running, self._serving = {}, ExitStack(), ExitStack()
+        self._running, self._serving = ExitStack(), ExitStack()
         self.use(plan)
 
     def use(self, plan):
@@ -153,18 +112,12 @@ class Dsh:
             self.patch = Path(patch(self.plan))
 
     def script(self, *steps):
-        script = Script(steps)
-        self._scripts[str(script)] = script
-        return script
+        return self.model.script(*steps)
 
     def hang(self, request):
         """A step that gives no answer while DSH runs."""
         self.stopped.wait(TIMEOUT)
         return "Too late."
-
-    def _answer(self, request):
-        names = re.findall(r"script-[0-9a-f]{32}", "\n".join(request.texts))
-        return self._scripts[names[-1]].answer(request) if names else Reply("Done.")
 
     def __enter__(self):
         self._serving.enter_context(self.model)

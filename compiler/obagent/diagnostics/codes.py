@@ -41,6 +41,7 @@ Code = Literal[
     "invalid-plan",
     "invalid-role",
     "invalid-value",
+    "json-syntax",
     "limit-exceeded",
     "live-variable",
     "merge-conflict",

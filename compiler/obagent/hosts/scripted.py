@@ -1,10 +1,11 @@
 """A model on loopback that says what a Python function tells it to, and records each request.
 
-It speaks as much of Anthropic's streamed Messages protocol as DSH needs.
+It speaks as much of Anthropic's streamed Messages protocol as the hosts need.
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -38,7 +39,7 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    session: str  # The id of the agent that asks.
+    session: str  # The id of the agent that asks, in DSH.
     body: Json = field(repr=False)
 
     @property
@@ -74,25 +75,75 @@ class Request:
         return [block for content in contents for block in _list(content) if block["type"] == kind]
 
 
-Script = Callable[[Request], Reply]
+Step = Call | list[Call] | str | Reply
+
+
+class Script(str):
+    """A prompt that tells the model its steps, and afterwards the record of what its agent saw."""
+
+    steps: list[Step | Callable[[Request], Step]]
+    requests: list[Request]
+
+    def __new__(cls, steps: Iterable[Step | Callable[[Request], Step]]) -> Self:
+        script = super().__new__(cls, f"script-{uuid4().hex}")
+        script.steps, script.requests = list(steps), []
+        return script
+
+    @property
+    def tools(self) -> list[str]:
+        return self.requests[0].tools
+
+    @property
+    def system(self) -> str:
+        return self.requests[0].system
+
+    @property
+    def session(self) -> str:
+        return self.requests[0].session
+
+    @property
+    def results(self) -> list[Result]:
+        """The results of this script's own calls."""
+        return self.requests[-1].results[len(self.requests[0].results) :]
+
+    @property
+    def heard(self) -> str:
+        """All the text in the user's role, as of the last request."""
+        return "\n".join(self.requests[-1].texts)
+
+    def answer(self, request: Request) -> Reply:
+        self.requests.append(request)
+        step = self.steps.pop(0) if self.steps else "Done."
+        step = step(request) if callable(step) else step
+        if isinstance(step, str):
+            return Reply(step)
+        if isinstance(step, Reply):
+            return step
+        return Reply(calls=step if isinstance(step, list) else [step])
 
 
 class ScriptedModel:
-    """Serves while its `with` block lasts. Give DSH `url` as `DEEPSEEK_BASE_URL`."""
+    """Serves while its `with` block lasts. Give the host `url` as its provider's address."""
 
-    def __init__(self, script: Script) -> None:
-        self.script = script  # Called on a thread of the request's own, so it may block.
+    def __init__(self, answer: Callable[[Request], Reply] | None = None) -> None:
+        """`answer` may block. By default, the last script that a request names answers it."""
+        self.answer = answer or self._follow_script
+        self._scripts: dict[str, Script] = {}
         self.requests: list[Request] = []
         model = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
-                body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+                data = self.rfile.read(int(self.headers.get("content-length", 0)))
+                if not self.path.partition("?")[0].endswith("/messages"):
+                    self.send_error(404)
+                    return
+                body = json.loads(data)
                 request = Request(self.headers.get("x-deepseek-harness-session-id", ""), body)
                 model.requests.append(request)
-                events = _events(request, model.script(request))
+                events = _events(request, model.answer(request))
                 stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-                with suppress(ConnectionError):  # DSH hangs up on a request that it cancels.
+                with suppress(ConnectionError):  # A host hangs up on a request that it cancels.
                     self.send_response(200)
                     self.send_header("content-type", "text/event-stream")
                     self.end_headers()
@@ -103,6 +154,15 @@ class ScriptedModel:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def script(self, *steps: Step | Callable[[Request], Step]) -> Script:
+        script = Script(steps)
+        self._scripts[str(script)] = script
+        return script
+
+    def _follow_script(self, request: Request) -> Reply:
+        names = re.findall(r"script-[0-9a-f]{32}", "\n".join(request.texts))
+        return self._scripts[names[-1]].answer(request) if names else Reply("Done.")
 
     def __enter__(self) -> Self:
         Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -123,7 +183,12 @@ def _text(content: str | list[Json]) -> str:
 
 def _events(request: Request, reply: Reply) -> Iterator[Json]:
     usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{uuid4().hex}", "role": "assistant", "model": request.model}
+    message = {
+        "id": f"msg_{uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": request.model,
+    }
     yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
     for index, (block, delta) in enumerate(_content(reply)):
         yield {"type": "content_block_start", "index": index, "content_block": block}
