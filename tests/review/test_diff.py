@@ -256,7 +256,7 @@ def test_so_does_weakening_one(text, strong, weak):
     assert [change["effect"] for change in changes(text % strong, text % weak)] == ["widen"]
 
 
-def test_a_baseline_at_another_commit_widens():
+def test_a_baseline_at_another_commit_widens_where_a_plan_has_no_record_of_its_bounds():
     old, new = (replace(compiled(), baselines={"org": Baseline(commit)}) for commit in "ab")
 
     assert [change.effect for change in diff_plans(old, new)] == ["widen"]

@@ -4,7 +4,6 @@ import json
 import types
 import typing
 from collections import Counter
-from copy import deepcopy
 from itertools import combinations
 from pathlib import PurePosixPath
 
@@ -20,7 +19,7 @@ from obagent.review.diff import diff_plans
 from obagent.review.diff.words import word_diff
 from support import compiled, obagent, write
 from support.hub import path_hub, role
-from support.strategies import MODELS, build, gates, policies
+from support.strategies import MODELS, build, gates, grafted, leaves, policies
 
 # No inventory has these, so only a prefix can match them.
 STRANGERS = {"mcp__gh__new", "mcp__other", "web_new", "job_new", "subagent_generic", "stranger"}
@@ -96,24 +95,6 @@ def gains(old, new):
         for name in after.keys() - renamed
         for fact in after[name] - before.get(name, before["new"])
     }
-
-
-def leaves(data, path=()):
-    for key, value in data.items():
-        yield (*path, key)
-        if isinstance(value, dict):
-            yield from leaves(value, (*path, key))
-
-
-def grafted(data, donor, path):
-    """Return `data` with what `donor` has at `path`, which may be nothing."""
-    result = target = deepcopy(data)
-    for key in path[:-1]:
-        target, donor = target.setdefault(key, {}), donor.get(key, {})
-    target.pop(path[-1], None)
-    if path[-1] in donor:
-        target[path[-1]] = donor[path[-1]]
-    return result
 
 
 def small(data):

@@ -1,6 +1,7 @@
 """Random policies, as plain data. Most compile; `build` gives None for those that do not."""
 
 import json
+from copy import deepcopy
 
 from hypothesis import strategies as st
 
@@ -106,3 +107,21 @@ policies = merged(st.just(BASE), keys(**sections))
 def build(data, path="policy.yml", options=None):
     """Compile a policy given as data."""
     return compile_policy(write(path, json.dumps(data)), options).plan
+
+
+def leaves(data, path=()):
+    for key, value in data.items():
+        yield (*path, key)
+        if isinstance(value, dict):
+            yield from leaves(value, (*path, key))
+
+
+def grafted(data, donor, path):
+    """Return `data` with what `donor` has at `path`, which may be nothing."""
+    result = target = deepcopy(data)
+    for key in path[:-1]:
+        target, donor = target.setdefault(key, {}), donor.get(key, {})
+    target.pop(path[-1], None)
+    if path[-1] in donor:
+        target[path[-1]] = donor[path[-1]]
+    return result

@@ -56,7 +56,7 @@ def _compile(loader: Loader, path: Path) -> Compilation:
         )
         diagnostics += refused
         vendoring += fetched
-    baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}
+    baselines = {baseline.name: _recorded(baseline) for baseline in layer.baselines}
     plan, grants, found = assemble(policy, vocabulary(), layer.inventory, roles, baselines)
     diagnostics += found
     if bounds:
@@ -77,6 +77,15 @@ def _compile(loader: Loader, path: Path) -> Compilation:
         vendoring=(*vendoring,),
         baseline_names=frozenset().union(*(b.origin.names for b in loader.git_baselines.values())),
     )
+
+
+def _recorded(baseline: Layer) -> Baseline:
+    """A pull request shows no more of another repository than its commit, so say what it binds."""
+    if baseline.commit is None:
+        return Baseline()
+    from obagent.passes.baselines.bounds import bounds_of
+
+    return Baseline(baseline.commit, bounds_of(baseline))
 
 
 def _imposed(loader: Loader) -> Layer | None:

@@ -192,6 +192,10 @@ class Baseline(Record, frozen=True):
     """A policy that this one stays within."""
 
     commit: Annotated[str | None, doc("For one from another repository.")] = None
+    bounds: Annotated[
+        dict[str, Names | dict[str, str] | str | int | bool],
+        doc("With `commit`: what it holds a policy to, by the policy's keys."),
+    ] = {}
 
 
 class Plan(Record, frozen=True, kw_only=True):

@@ -48,7 +48,7 @@ class Held:
             order = SUPERSET  # It grants nothing, and gates close more.
         if order is FREE or path[:2] in self.policy.damaged:
             return
-        value, bound = _value_at(self.policy, path), _value_at(self.base, path)
+        value, bound = value_at(self.policy, path), value_at(self.base, path)
         no_rule = path[0] == "gates" and bound["disabled"]
         no_preset = path[:2] == ("session", "presets") and value is None
         if no_rule or no_preset or order.within(value, bound):
@@ -101,7 +101,7 @@ def _place(policy: Policy, path: KeyPath) -> Position:
     return node.key_at if isinstance(node.data, dict) else node.at
 
 
-def _value_at(policy: Policy, path: KeyPath) -> Any:
+def value_at(policy: Policy, path: KeyPath) -> Any:
     """Return the plain value at `path`, defaults filled in, or None."""
     value: Any = policy
     for step in map(str, path):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from obagent.plan.model import Gate, Plan
 from obagent.review.diff.access import NO_PLAN
+from obagent.review.diff.baselines import BASELINE_FIELDS
 from obagent.review.diff.change import (
     EFFECTS,
     MOST_LISTED,
@@ -28,7 +29,7 @@ from obagent.review.diff.walk import Handlers, Spot
 
 __all__ = ["Change", "deletion", "diff_plans"]
 
-_FIELDS = Handlers(ENTRY_FIELDS | SETTING_FIELDS)
+_FIELDS = Handlers(ENTRY_FIELDS | SETTING_FIELDS | BASELINE_FIELDS)
 
 
 def diff_plans(old: Plan | None, new: Plan, *, prompts: bool = True) -> list[Change]:

@@ -21,7 +21,7 @@ from obagent.review.diff.fields import (
     ordered,
     prompt,
 )
-from obagent.review.diff.walk import Handler, Spot, goes, unordered
+from obagent.review.diff.walk import Handler, Spot, goes
 from obagent.review.diff.words import word_diff
 
 
@@ -42,7 +42,7 @@ def _presence(added: Effect, removed: Effect) -> Handler:
         details = (
             f"{key}: {named(value if isinstance(value, tuple) else [str(value)])}"
             for key, value in facts.items()
-            if value
+            if value and key != "bounds"
         )
         yield spot.says(*((added, "is new") if spot.new else (removed, "is removed")), *details)
 
@@ -200,5 +200,4 @@ SETTING_FIELDS: dict[str, Handler] = {
     "checks.*.can": by(_KEEPS_CLAIMS),
     "checks.*.cannot": by(_KEEPS_CLAIMS),
     "baselines.*": _presence(added="narrow", removed="widen"),
-    "baselines.*.commit": unordered,
 }
