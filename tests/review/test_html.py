@@ -3,6 +3,7 @@
 # ruff: noqa: F811
 
 import json
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from playwright.sync_api import expect
 
 from support import compiled, obagent, policy
 from support.browser import browser, new_page, page  # noqa: F401
-from support.hub import hub, role  # noqa: F401
+from support.hub import hub, path_hub, role  # noqa: F401
 
 TEAM = """
 session: {enabled: true}
@@ -144,6 +145,83 @@ def test_a_role_is_started_by_a_person_and_shows_its_source(page, hub):
     assert skills
     for text in ("team/scribe@1.0.0", scribe.bundle_digest, "Take careful notes.", *skills):
         expect(page.locator("details[open]")).to_contain_text(text)
+
+
+def states(page):
+    rows = page.locator("#matrix tbody tr")
+    return dict(rows.evaluate_all("rs => rs.map(r => [0, 1].map(n => r.cells[n].textContent))"))
+
+
+@pytest.mark.parametrize(
+    ("session", "selected", "starter", "state"),
+    [
+        ("{}", False, "a person", "on"),
+        ("{enabled: true}", False, "a person", "on"),
+        ("{enabled: true, locked: true}", True, "a person", "on"),
+        ("{enabled: true, locked: true}", False, "nobody", "off"),
+        ("{locked: true}", True, "nobody", "off"),
+    ],
+)
+def test_a_role_is_on_just_where_a_person_can_start_it(page, session, selected, starter, state):
+    entry = json.dumps({"role": "team/scribe", "selected": selected})
+    policy(f"{path_hub(role('scribe'))}session: {session}\nentries: {{scribe: {entry}}}")
+    page.goto(written())
+    assert states(page)["scribe"] == state
+    assert [root for root, _, agents, _ in branches(page) if "scribe" in agents] == [starter]
+
+
+def test_the_filter_finds_powers_roles_and_purposes(page):
+    auditor = "  security_auditor: {role: team/scribe}\n"
+    policy(path_hub(role("scribe")) + TEAM + auditor)
+    page.goto(written())
+    for words, agents in {
+        "shell": ["general", "DSH's own children"],
+        "network": ["main", "general", "DSH's own children"],
+        "security-auditor": ["security_auditor"],
+        "team/scribe": ["security_auditor"],
+        "bug": ["fixer"],
+    }.items():
+        page.fill("#words", words)
+        assert shown(page) == agents, words
+
+
+@pytest.mark.parametrize(
+    ("place", "match"),
+    [
+        ("#agent-agent_150", "#agent-agent_003"),
+        ("#rules", "#agent-agent_003"),
+        ("#delegation", None),
+    ],
+)
+def test_a_match_is_in_view_wherever_the_reader_was(page, place, match):
+    policy(many(200))
+    page.goto(written())
+    page.locator("#powers .panel").evaluate("panel => panel.scrollTop = 3000")
+    page.locator(place).evaluate("place => place.scrollIntoView()")
+    page.keyboard.press("/")
+    page.keyboard.type("agent_003")
+    found = page.locator(match or "#matrix tbody tr:visible")
+    expect(found).to_be_in_viewport(ratio=1)
+    assert found.bounding_box()["y"] >= page.locator(".bar").bounding_box()["height"]
+
+
+def test_two_reports_are_told_apart(page):
+    for folder, body in (("billing", TEAM), ("search", "")):
+        compiled(body, f"{folder}/policy.yml")
+        page.goto(written(f"{folder}/policy.yml"))
+        digest = sha256(Path(folder, "policy.plan.json").read_bytes()).hexdigest()
+        assert page.title().startswith(f"{folder}/policy.yml")
+        expect(page.locator("header")).to_contain_text(f"{folder}/policy.yml plan {digest[:12]}")
+
+
+def test_on_a_phone_the_heading_leaves_the_panel_to_the_rows(browser):
+    bound = "host: {tools: [mcp__a]}\ncapabilities: {customer-records.export-all: [mcp__a]}\n"
+    policy(bound + many(40))
+    with new_page(browser, viewport={"width": 375, "height": 667}) as page:
+        page.goto(written())
+        head, panel = (page.locator(s).bounding_box() for s in ("#matrix thead", "#powers .panel"))
+        assert head["height"] <= panel["height"] / 4
+        expect(page.locator("#matrix tbody th").nth(4)).to_be_in_viewport(ratio=1)
 
 
 def test_powers_past_the_last_column_are_named(page):

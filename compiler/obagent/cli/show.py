@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -33,7 +34,8 @@ def command(file: Path, agent: str | None, select: str | None, off: bool, form: 
     if form == "html":
         from obagent.review.html import render_html
 
-        click.echo(render_html(view).encode(), nl=False)
+        name = Path(*Path(os.path.abspath(file)).parts[-2:])  # Most are called policy.yml.
+        click.echo(render_html(view, name.as_posix()).encode(), nl=False)
     elif form == "json":
         shown = view.agent(agent) if agent else {"agents": every_agent(view)}
         print_json(to_builtins(shown))

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from obagent.judge.reach import Reach
 from obagent.judge.view import SessionView
-from obagent.plan.names import MAIN
+from obagent.plan.names import MAIN, REPLY_TOOL
 from obagent.plan.record import Names
 from obagent.review.powers import powers_of
 
@@ -26,7 +26,10 @@ class Row(Struct, frozen=True):
 def matrix(view: SessionView, reach: Reach) -> list[Row]:
     """Return the main agent, then every kind of child."""
     started = {child for _, child in reach.delegations(view)}
-    on = started | {*view.active}
+    roles = startable_roles(view)
+    on = started | roles | {*view.active}
+    if REPLY_TOOL in view.offered:  # The main agent can steer a role that a person has started.
+        started |= roles
 
     @cache
     def of_child(tools: Names) -> dict[str, How]:
@@ -34,6 +37,13 @@ def matrix(view: SessionView, reach: Reach) -> list[Row]:
 
     children = (Row(id, id in on, of_child(tools)) for id, tools in reach.children.items())
     return [Row(MAIN, True, _of_main(view, reach, started)), *children]
+
+
+def startable_roles(view: SessionView) -> set[str]:
+    """A person needs neither the switch nor a selection to start one, except under a lock."""
+    plan = view.plan
+    ids = view.active if plan.session.locked else plan.entries
+    return {id for id in ids if plan.entries[id].role and not view.unavailable(id)}
 
 
 def _of_main(view: SessionView, reach: Reach, started: Iterable[str]) -> dict[str, How]:

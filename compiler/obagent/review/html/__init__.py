@@ -14,6 +14,7 @@ from obagent import __version__
 from obagent.diagnostics.wording import counted, visible
 from obagent.judge.reach import Reach
 from obagent.judge.view import SessionView
+from obagent.plan.codec import encode_plan
 from obagent.plan.names import HOST_CHILDREN, MAIN, MODEL_MADE
 from obagent.review.html.delegation import branches
 from obagent.review.matrix import LEGEND, matrix
@@ -23,7 +24,7 @@ _FOLDER = Path(__file__).parent
 _MOST_COLUMNS = 16
 
 
-def render_html(view: SessionView) -> str:
+def render_html(view: SessionView, name: str) -> str:
     reach = Reach(view.plan)
     rows, powers = matrix(view, reach), all_powers(view.plan)
     main = view.agent(MAIN)
@@ -35,6 +36,8 @@ def render_html(view: SessionView) -> str:
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}"
     page = _environment().get_template("page.html")
     return page.render(
+        name=name,
+        digest=sha256(encode_plan(view.plan)).hexdigest(),
         view=view,
         plan=view.plan,
         rows=rows,

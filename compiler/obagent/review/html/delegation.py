@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from obagent.judge.reach import Reach
 from obagent.judge.view import SessionView
-from obagent.plan.names import MAIN
+from obagent.plan.names import MAIN, REPLY_TOOL
 from obagent.plan.record import Names
-from obagent.review.matrix import Row
+from obagent.review.matrix import Row, startable_roles
 from obagent.review.powers import all_powers, powers_of
 
 # The main agent, in this session or only in another; a person, for a role; or nobody at all.
@@ -27,8 +27,8 @@ def branches(view: SessionView, reach: Reach, rows: Sequence[Row]) -> list[Branc
     """Order them by starter, then by what they add to the main agent, then by power."""
     children = [row for row in rows if row.agent != MAIN]
     now = {child for _, child in reach.delegations(view)}
-    later = {child for _, child in reach.delegations()} - now
-    roles = {id for id, entry in view.plan.entries.items() if entry.role}
+    later = {child for tool, child in reach.delegations() if tool != REPLY_TOOL} - now
+    roles = startable_roles(view)
     starters: dict[Starter, set[str]] = {
         "now": now,
         "later": later,

@@ -10,22 +10,29 @@
 const all = (type, selector, within = document) =>
   [...within.querySelectorAll(selector)].flatMap((found) => (found instanceof type ? found : []))
 
+/** An id has `_` where a role's name has `-`. @param {string} text */
+const folded = (text) => text.toLowerCase().replaceAll('-', '_')
+
 const [words] = all(HTMLInputElement, '#words')
 const [onlyOn] = all(HTMLInputElement, '#only-on')
+const [bar] = all(HTMLElement, '.bar')
 const [count] = all(HTMLElement, '#count')
 const columns = all(HTMLButtonElement, '#matrix thead button')
 const cards = all(HTMLDetailsElement, '#agents details')
 const agents = all(HTMLTableRowElement, '#matrix tbody tr').map((row, index) => ({
   row,
   card: cards[index],
-  text: all(HTMLElement, 'summary b, summary .dim, .words code', cards[index])
-    .map((part) => part.textContent?.toLowerCase())
-    .join(' '),
+  text: folded(
+    all(HTMLElement, 'summary b, summary .dim, .words code, .when pre', cards[index])
+      .map((part) => part.textContent)
+      .concat(cards[index].dataset.words ?? '')
+      .join(' '),
+  ),
 }))
 const rewinds = ['#matrix tbody a', '#agents summary'].map((list) => roam(all(HTMLElement, list)))
 
 function filter() {
-  const wanted = words.value.toLowerCase().split(/\s+/)
+  const wanted = folded(words.value).split(/\s+/)
   const picked = all(HTMLTableCellElement, '#matrix th:has([aria-pressed=true])')
   for (const { row, card, text } of agents) {
     const matches =
@@ -38,6 +45,19 @@ function filter() {
   count.textContent = `${shown.length} of ${agents.length}`
   for (const note of all(HTMLElement, '.none')) note.hidden = shown.length > 0
   for (const rewind of rewinds) rewind()
+}
+
+/** Filtering moves all that lies below, so return to the top of the list that was being read. */
+function filterInView() {
+  const lists = all(HTMLElement, '#powers, #agents')
+  const list = lists.findLast((each) => each.getBoundingClientRect().top < innerHeight / 2)
+  filter()
+  const section = list ?? lists[0]
+  const [panel, none] = all(HTMLElement, '.panel, .none', section)
+  panel.scrollTop = 0
+  const [first = none] = all(HTMLElement, ':is(tbody tr, details):not([hidden])', section)
+  const { top, bottom } = first.getBoundingClientRect()
+  if (top < bar.getBoundingClientRect().bottom || bottom > innerHeight) section.scrollIntoView()
 }
 
 function clearFilters() {
@@ -81,12 +101,12 @@ function roam(items) {
 }
 
 for (const control of all(HTMLElement, '#filters, #hint')) control.hidden = false
-for (const input of [words, onlyOn]) input.addEventListener('input', filter)
+for (const input of [words, onlyOn]) input.addEventListener('input', filterInView)
 for (const column of columns) {
   column.disabled = false
   column.addEventListener('click', () => {
     column.ariaPressed = String(column.ariaPressed !== 'true')
-    filter()
+    filterInView()
   })
 }
 addEventListener('keydown', (event) => {
