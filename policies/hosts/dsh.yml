@@ -49,6 +49,11 @@ alsoHave:
 fullExtras: [skill, todo_write]
 startsChildren: [ralph, spawn_teammate, "subagent*", workflow]
 
+# Sessions' logs hold selections.
+controls: [
+  obagent, cordis.patch.yml, .env, profiles, "profiles/*/cordis.patch.yml", sessions, storages,
+]
+
 arguments:
   read: {read: [file_path]}
   read_image: {read: [file_path]}
@@ -57,6 +62,9 @@ arguments:
   git_read: {search: [path]}
   write: {write: [file_path]}
   edit: {write: [file_path]}
+  str_replace_editor: {write: [path], readsIf: {command: view}}
+  subagent: {read: [cwd]}  # The child gets that folder's AGENTS.md.
+  subagent_fork: {read: [cwd]}
   working_directory: {read: [cd]}
   present: {read: [files.path]}
   bash: {run: [command], folder: workdir}

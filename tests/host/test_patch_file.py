@@ -128,7 +128,7 @@ _rows = st.lists(
 
 @given(_rows)
 def test_adding_the_rows_is_undone_by_removing_them_and_keeps_other_services(home, given_rows):
-    state = State(home)
+    state = State(home, host="dsh")
     added = rows.with_obagent(given_rows, state)
     assert rows.without_obagent(added) == rows.without_obagent(given_rows)
     assert rows.with_obagent(added, state) == added

@@ -32,14 +32,14 @@ def alter(state):
 
 
 def from_the_future(state):
-    data = plan_copy(state).read_bytes().replace(b"obagent.plan/1", b"obagent.plan/2")
+    data = plan_copy(state).read_bytes().replace(b"obagent.plan/", b"obagent.plan/9")
     edit_index(state, default=add_copy(state, data))
 
 
 DAMAGE = {
     "plan missing": (lambda state: plan_copy(state).unlink(), "it is missing"),
     "plan altered": (alter, "it was changed after it was installed"),
-    "plan format": (from_the_future, 'its format is "obagent.plan/2"'),
+    "plan format": (from_the_future, "not `obagent.plan/9"),
     "index missing": (lambda state: (state / "installed.json").unlink(), "it is missing"),
     "index cut": (lambda state: (state / "installed.json").write_text("{"), "can't be used"),
     "index format": (lambda state: edit_index(state, format="x"), 'its format is "x"'),

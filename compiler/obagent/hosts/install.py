@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from obagent.diagnostics import Diagnostic, refusal
 from obagent.diagnostics.wording import listed
+from obagent.guard.installed import FORMAT, Copy, Installed
 from obagent.hosts.adapter import Adapter, Wiring, is_wired
-from obagent.hosts.state import FORMAT, Copy, Damaged, Installed
+from obagent.hosts.state import Damaged
 from obagent.hosts.status import installed_in
 from obagent.pipeline.plans import default_plan
 from obagent.plan.codec import encode_plan
@@ -132,7 +133,7 @@ def _adding(
     if before is None and (state.unused_plans(after) or is_wired(host)):
         replacement = Replacement(None, plan)  # The index is lost, and other plans may go with it.
     wiring = _wiring(host, after, {folder: each[0] for folder, each in new.items()})
-    intact = old and not state.plugin_differences() and state.readable_plan(old)
+    intact = old and not state.code_differences() and state.readable_plan(old)
     outcome = Outcome(wiring.is_pending() or not intact or after != before, wiring.warnings)
     return _Change(host, after, [each[1] for each in new.values()], wiring, replacement, outcome)
 
@@ -161,8 +162,7 @@ def _apply(changes: Sequence[_Change], review: Review) -> None:
     review([each for n, each in enumerate(replacements) if each not in replacements[:n]])
     for change in changes:
         state = change.host.state
-        state.copy_plugin()
-        state.drop_stray_plugin_files()
+        state.copy_code()
         for data in change.new_plans:
             state.add_plan(data)
         state.write_index(change.index)

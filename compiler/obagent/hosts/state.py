@@ -1,6 +1,7 @@
 """obagent's folder in a host's home.
 
 plugin/               a copy of the host's plugin, if it has one
+judge/                a copy of the judge
 plans/SHA256.json     each plan, named by the digest of its bytes
 installed.json        which plan governs which folder
 
@@ -8,58 +9,19 @@ Anything else in it belongs to what runs beside the host.
 """
 
 import shutil
-from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 
 from obagent.diagnostics import Diagnostic, Position, Refusal
+from obagent.guard.installed import FORMAT, Copy, Installed
+from obagent.hosts.runtime import Runtime
 from obagent.plan.codec import decode_plan
 from obagent.plan.model import Plan
-from obagent.plan.record import Record
 from obagent.source.reader import display_name, read_source
 from obagent.source.write import holds, write_atomically
 
-FORMAT = "obagent.installed/1"
 _START_AGAIN = "run `obagent host install --yes`, then install each workspace's plan again"
-
-
-class Copy(Record, frozen=True):
-    """An installed plan."""
-
-    sha256: str
-    source: str | None  # The policy or plan that it came from; none for the built-in defaults.
-
-    @classmethod
-    def of(cls, data: bytes, source: Path | None = None) -> "Copy":
-        return cls(sha256(data).hexdigest(), str(source) if source else None)
-
-
-class Installed(Record, frozen=True):
-    format: str
-    default: Copy | None  # With none, other folders are left alone.
-    workspaces: dict[str, Copy]  # By real, absolute folder.
-    audit: bool = True
-
-    @property
-    def copies(self) -> dict[Path | None, Copy]:
-        """Each plan by its folder. The default one has none."""
-        default: dict[Path | None, Copy] = {None: self.default} if self.default else {}
-        return default | {Path(name): copy for name, copy in self.workspaces.items()}
-
-    def scope_of(self, folder: Path | None) -> Path | None:
-        """Return the folder whose plan governs `folder`, or none for the default plan."""
-        around = (folder, *folder.parents) if folder else ()
-        return next((path for path in around if str(path) in self.workspaces), None)
-
-    def folder_under(self, scope: Path | None) -> Path | None:
-        """Return a folder that the plan of `scope` governs: the current one, if it can be."""
-        here = Path.cwd().resolve()
-        candidates = (here, scope or Path(here.anchor))
-        return next((folder for folder in candidates if self.scope_of(folder) == scope), None)
-
-    def governing(self, folder: Path | None) -> Copy | None:
-        return self.copies.get(self.scope_of(folder))
 
 
 class _Header(msgspec.Struct):
@@ -71,7 +33,15 @@ class Damaged(Refusal):
 
 
 class State:
-    def __init__(self, folder: Path, plugin_source: Path | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        plugin_source: Path | None = None,
+        *,
+        host: str,
+        modules: tuple[str, ...] = (),
+    ) -> None:
+        self.runtime = Runtime(folder, host, modules)
         self.folder = folder
         self.plugin_source = plugin_source
         self.plugin = folder / "plugin"
@@ -134,21 +104,24 @@ class State:
         source = self.plugin_source
         return {name: (source / name).read_bytes() for name in _names_in(source)} if source else {}
 
-    def plugin_differences(self) -> list[str]:
-        """Name the files in which the copy differs from the plugin of this obagent."""
+    def code_differences(self) -> list[str]:
+        """Name the files in which the copies differ from the code of this obagent."""
+        return self._plugin_differences() + [f"judge/{n}" for n in self.runtime.differences()]
+
+    def _plugin_differences(self) -> list[str]:
         shipped = self.shipped_plugin()
         changed = {name for name, data in shipped.items() if not holds(self.plugin / name, data)}
         return sorted(changed | ({*_names_in(self.plugin)} - {*shipped}))
 
-    def copy_plugin(self) -> None:
+    def copy_code(self) -> None:
+        self.runtime.install()
         for name, data in self.shipped_plugin().items():
             write_atomically(self.plugin / name, data)
-
-    def drop_stray_plugin_files(self) -> None:
-        for name in self.plugin_differences():
+        for name in self._plugin_differences():
             (self.plugin / name).unlink()
 
     def remove(self) -> None:
+        self.runtime.remove()
         for folder in (self.plans, self.plugin):
             if folder.exists():
                 shutil.rmtree(folder)

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Refusal, Related, refusal
 from obagent.diagnostics.wording import listed
+from obagent.guard.installed import Copy, Installed
 from obagent.hosts.adapter import Adapter, is_wired
-from obagent.hosts.state import Copy, Installed
 from obagent.pipeline.plans import plan_of
 from obagent.plan.codec import encode_plan
 from obagent.plan.model import Plan
@@ -60,7 +60,7 @@ def status(host: Adapter) -> Status:
 
 
 def _code_faults(host: Adapter) -> list[Diagnostic]:
-    if not (names := host.state.plugin_differences()):
+    if not (names := host.state.code_differences()):
         return []
     message = (
         f"the plugin's copy was altered, or is from another obagent: see {listed(names, most=4)}"

@@ -9,6 +9,7 @@ class Arguments(Record, frozen=True, kw_only=True):
     read: Names = ()
     search: Names = ()  # A file or folder to look through; by default the current folder.
     write: Names = ()
+    reads_if: dict[str, str] = {}  # With one of these values, the call only reads those.
     run: Names = ()
     fetch: Names = ()
     folder: str | None = None  # Where a command starts, if not in the current folder.
@@ -27,4 +28,6 @@ class Host(Record, frozen=True, kw_only=True):
     also_have: dict[str, Names] = {}  # Powers of tools that asking for them does not give.
     full_extras: Names = ()  # `permission: full` gives these as well as all that is bound.
     starts_children: Names = ()
+    # What no agent may write and no child read: in the host's home, or under `~/` or `./`.
+    controls: Names = ()
     arguments: dict[str, Arguments] = {}  # By the host's own name for the tool.

@@ -18,7 +18,7 @@ class Home:
         self.folder = Path(os.path.realpath(os.path.expanduser(folder)))
         self.name = display_name(self.folder)
         self.patch = self.folder / PATCH_FILE  # DSH applies it after each profile's own.
-        self.state = State(self.folder / "obagent", PLUGIN)
+        self.state = State(self.folder / "obagent", PLUGIN, host="dsh")
 
     def profiles(self) -> list[Path]:
         """Return the folder of each profile that DSH has set up."""

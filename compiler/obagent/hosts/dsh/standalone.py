@@ -6,9 +6,10 @@ from os import PathLike
 
 from platformdirs import user_state_path
 
+from obagent.guard.installed import FORMAT, Installed
 from obagent.hosts.dsh.home import PLUGIN
 from obagent.hosts.dsh.rows import with_obagent
-from obagent.hosts.state import FORMAT, Installed, State
+from obagent.hosts.state import State
 from obagent.plan.codec import encode_plan, load_plan
 from obagent.plan.model import Plan
 from obagent.source.write import write_atomically
@@ -23,9 +24,11 @@ def patch(plan: Plan | str | PathLike[str]) -> str:
     # Named by content, so a running DSH never sees its files change. Not a temporary
     # folder: DSH's sandbox lets a shell write there.
     folder = user_state_path("obagent").resolve() / "patches"
-    name = sha256(data + repr(State(folder, PLUGIN).shipped_plugin()).encode()).hexdigest()[:32]
-    state = State(folder / name, PLUGIN)
-    state.copy_plugin()
+    code, digest = State(folder, PLUGIN, host="dsh"), sha256(data)
+    for name, content in sorted((code.shipped_plugin() | code.runtime.contents()).items()):
+        digest.update(name.encode() + sha256(content).digest())
+    state = State(folder / digest.hexdigest()[:32], PLUGIN, host="dsh")
+    state.copy_code()
     state.write_index(Installed(FORMAT, state.add_plan(data), {}))
     file = state.folder / "cordis.patch.yml"
     write_atomically(file, json.dumps(with_obagent([], state), indent=2).encode() + b"\n")

@@ -1,56 +1,100 @@
 // Judges every tool call, nested ones too. Hiding a tool is a courtesy; this is what refuses it.
 import { checkResumable, originOf } from './child-id.mjs'
-import { checkPaths } from './files.mjs'
 import { Refusal } from './refusal.mjs'
+import { savedResults } from './saved.mjs'
 import { MainAgent } from './subjects.mjs'
 import { gatesOn, REPLY_TOOL } from './view.mjs'
 
 /** @import { Call, Context, Fields } from './dsh.js' */
-/** @import { Policy } from './policy.mjs' */
+/** @import { Decision } from './plan.js' */
+/** @import { Governor } from './governor.mjs' */
 /** @import { Subject } from './subjects.mjs' */
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function checkCalls(ctx, policy) {
-  /** @type {WeakSet<Call>} */
-  const asked = new WeakSet()
+export function checkCalls(ctx, governor) {
+  /** @type {WeakMap<Call, Decision>} */
+  const decisions = new WeakMap()
 
   ctx.on(
     'tools/pre-execute',
     async (call, next) => {
-      const decision = await next()
-      const subject = policy.subjectOf(call.agent)
-      const mayRun = decision.kind === 'allow' || decision.kind === 'ask'
-      if (!mayRun || subject.verdict(call.name) !== 'ask') return decision
-      check(subject, call) // Nobody is asked about a call that would be refused anyway.
-      asked.add(call)
-      const reasons = [`obagent: ${cite(subject, call.name, 'ask')}`, decision.reason]
+      const others = await next()
+      if (others.kind !== 'allow' && others.kind !== 'ask') return others
+      const decision = await judge(governor.subjectOf(call.agent), call)
+      // A person takes time to answer, so such a call is judged again.
+      if (others.kind === 'allow' || decision.verdict !== 'allow') decisions.set(call, decision)
+      if (decision.verdict === 'deny') throw new Refusal(decision.reason)
+      if (decision.verdict === 'allow') return others
+      const reasons = [`obagent: ${decision.reason}`, others.reason]
       return { kind: 'ask', reason: reasons.filter(Boolean).join(' ') }
     },
     { prepend: true },
   )
 
-  // Guards run after approval, and no other plugin can overrule one. Throwing refuses the call.
+  // Another plugin can skip or overrule that listener, but not a guard. Throwing refuses the call.
   ctx.tools.guard((call) => {
-    const subject = policy.subjectOf(call.agent)
-    check(subject, call)
-    if (subject.verdict(call.name) === 'ask' && !asked.has(call)) {
-      throw new Refusal(`\`${call.name}\` needs a person's approval, and nobody was asked`)
-    }
+    enforce(call, wholeTool(governor.subjectOf(call.agent), call))
     return undefined
   })
+
+  // A guard can't wait for the judge. This can, and no tool runs but through it.
+  ctx.on(
+    'tools/execute',
+    async (call, next) => {
+      if (decisions.get(call)?.verdict !== 'allow') {
+        enforce(call, await judge(governor.subjectOf(call.agent), call))
+      }
+      return next()
+    },
+    { prepend: true },
+  )
+
+  /**
+   * @param {Call} call
+   * @param {Decision} decision
+   */
+  function enforce(call, { verdict, reason }) {
+    if (verdict === 'deny') throw new Refusal(reason)
+    if (verdict === 'ask' && decisions.get(call)?.verdict !== 'ask') {
+      throw new Refusal(`\`${call.name}\` needs a person's approval, and nobody was asked`)
+    }
+  }
 }
 
 /**
  * @param {Subject} subject
  * @param {Call} call
+ * @returns {Promise<Decision>}
  */
-function check(subject, { name, arguments: args }) {
-  if (subject.verdict(name) === 'deny') throw new Refusal(whyClosed(subject, name))
-  if (name === REPLY_TOOL) checkRecipient(subject, args ?? {})
-  checkPaths(subject, name, args ?? {})
+function judge(subject, call) {
+  const { caller, cwd } = subject
+  const whole = wholeTool(subject, call)
+  const saved = subject instanceof MainAgent ? [] : savedResults(subject)
+  const { name: tool, arguments: args } = call
+  return subject.governor.judge.ask('judge', {
+    call: { caller, tool, arguments: args, cwd, whole, saved },
+  })
+}
+
+/**
+ * What follows from the session's selection, which only DSH's process knows.
+ * @param {Subject} subject
+ * @param {Call} call
+ * @returns {Decision}
+ */
+function wholeTool(subject, { name, arguments: args }) {
+  const verdict = subject.verdict(name)
+  if (verdict === 'deny') return { verdict, reason: whyClosed(subject, name) }
+  try {
+    if (name === REPLY_TOOL) checkRecipient(subject, args ?? {})
+  } catch (error) {
+    if (error instanceof Refusal) return { verdict: 'deny', reason: error.reason }
+    throw error
+  }
+  return { verdict, reason: verdict === 'ask' ? cite(subject, name, 'ask') : '' }
 }
 
 /**

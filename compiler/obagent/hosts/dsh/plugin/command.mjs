@@ -6,7 +6,7 @@ import { checkChoice, parseChoice } from './selection.mjs'
 import { EntryAgent, MainAgent } from './subjects.mjs'
 
 /** @import { Context } from './dsh.js' */
-/** @import { Policy } from './policy.mjs' */
+/** @import { Governor } from './governor.mjs' */
 /** @import { Subject } from './subjects.mjs' */
 /** @import { SessionView } from './view.mjs' */
 
@@ -14,17 +14,17 @@ const USAGE = 'on | off | select ID,…|PRESET | status'
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function addCommand(ctx, policy) {
+export function addCommand(ctx, governor) {
   ctx.inject(['commands'], ({ commands }) => {
     commands.register({
       name: 'ob',
       description: 'Choose which agents and gated tools this session may use',
       input: { hint: USAGE },
-      handler({ agent, rawInput }) {
+      async handler({ agent, rawInput }) {
         try {
-          return { kind: 'success', text: run(policy.subjectOf(agent), rawInput.trim()) }
+          return { kind: 'success', text: await run(governor.subjectOf(agent), rawInput.trim()) }
         } catch (error) {
           if (error instanceof Refusal) return { kind: 'error', text: error.message }
           throw error
@@ -38,13 +38,13 @@ export function addCommand(ctx, policy) {
  * @param {Subject} subject
  * @param {string} input
  */
-function run(subject, input) {
+async function run(subject, input) {
   const change = parseChoice(input)
   if (!change && input !== '' && input !== 'status') throw new Refusal(`use /ob ${USAGE}`)
   if (!(subject instanceof MainAgent)) {
     const who = subject instanceof EntryAgent ? `\`${subject.id}\`` : "one of DSH's own children"
     if (change) throw new Refusal(`this session runs as ${who}, whose tools are fixed`)
-    return [`This session runs as ${who}.`, ...aboutPlan(subject)].join('\n')
+    return [`This session runs as ${who}.`, ...(await aboutPlan(subject))].join('\n')
   }
   if (!change) return status(subject)
   const { authored, setting } = subject
@@ -58,7 +58,7 @@ function run(subject, input) {
 }
 
 /** @param {MainAgent} subject */
-function status(subject) {
+async function status(subject) {
   const modelMade = modelMadeLines(subject)
   const { view, setting } = subject
   const { plan } = setting
@@ -68,7 +68,7 @@ function status(subject) {
     ...Object.keys(plan.entries).map((id) => line(view, id)),
     ...modelMade,
     ...presets.map(([name, ids]) => `Preset ${name}: ${ids.join(', ') || 'nothing'}`),
-    ...aboutPlan(subject),
+    ...(await aboutPlan(subject)),
   ].join('\n')
 }
 
@@ -111,11 +111,12 @@ function line(view, id) {
 }
 
 /** @param {Subject} subject */
-function aboutPlan({ policy, setting: { copy, workspace } }) {
+async function aboutPlan({ governor, setting }) {
+  const { copy } = setting
   // This goes to the browser and into the session's log, so it has no local path.
   const source = copy.source ? `, from ${basename(copy.source)}` : ''
   const lines = [`Plan ${copy.sha256.slice(0, 12)}${source}`]
-  if (policy.plans.copyFor(workspace).sha256 !== copy.sha256) {
+  if (await governor.plans.isReplaced(setting)) {
     lines.push('Another plan is installed now. It governs this session once DSH has restarted.')
   }
   return lines

@@ -61,7 +61,7 @@ export function delegationTool(parent, id, mode, name) {
  */
 export async function startChild(parent, id, mode, task, signal) {
   const { description, prompt } = task
-  const subagents = parent.policy.ctx.get('subagents')
+  const subagents = parent.governor.ctx.get('subagents')
   if (!subagents) throw new Refusal("this DSH profile can't start agents")
   if (!prompt.trim()) throw new Refusal('the prompt is empty')
   const { context, model } = childOf(parent.plan, id)
@@ -93,7 +93,7 @@ export async function startChild(parent, id, mode, task, signal) {
  * @param {AbortSignal} signal
  */
 async function answerOf(parent, id, { childId, result, dispose }, signal) {
-  const { stopReasons, ctx } = parent.policy
+  const { stopReasons, ctx } = parent.governor
   const stop = () => void dispose().catch((error) => ctx.logger.warn(error))
   signal.addEventListener('abort', stop)
   if (signal.aborted) stop()

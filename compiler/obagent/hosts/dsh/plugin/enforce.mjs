@@ -1,20 +1,20 @@
-// Joins the plugin's parts. Each one hooks itself into DSH and looks its answers up in the policy.
+// Joins the plugin's parts. Each one hooks itself into DSH and asks the governor about an agent.
 import { addAuthoring } from './authoring/index.mjs'
 import { checkCalls } from './calls.mjs'
 import { addCommand } from './command.mjs'
-import { filterSearches } from './files.mjs'
 import { addGitRead } from './git-read.mjs'
 import { holdToLimits } from './limits.mjs'
 import { holdToModels } from './models.mjs'
 import { offerTools } from './offer.mjs'
-import { Policy } from './policy.mjs'
+import { Governor } from './governor.mjs'
 import { addPrompts } from './prompt.mjs'
 import { addRoleCommand } from './roles/command.mjs'
 import { serveRooms } from './roles/room.mjs'
 import { serveSkills } from './roles/skills.mjs'
 import { addRoster } from './roster.mjs'
+import { filterSearches } from './searches.mjs'
 
-/** @type {((ctx: import('./dsh.js').Context, policy: Policy) => void)[]} */
+/** @type {((ctx: import('./dsh.js').Context, governor: Governor) => void)[]} */
 const PARTS = [
   checkCalls,
   serveSkills, // Before the offer, which counts an agent's tools.
@@ -35,8 +35,9 @@ const PARTS = [
  * @param {import('./dsh.js').Context} ctx
  * @param {string} state The folder with installed.json.
  */
-export function enforce(ctx, state) {
-  const policy = new Policy(ctx, state)
-  for (const part of PARTS) part(ctx, policy)
-  return policy
+export async function enforce(ctx, state) {
+  const governor = new Governor(ctx, state)
+  await governor.checkStart()
+  for (const part of PARTS) part(ctx, governor)
+  return governor
 }

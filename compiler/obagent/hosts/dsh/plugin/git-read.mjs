@@ -3,13 +3,12 @@ import { relative, resolve, sep } from 'node:path'
 import { withShadow } from './git-shadow.mjs'
 import { real } from './paths.mjs'
 import { Refusal } from './refusal.mjs'
-import { territoryOf } from './territory.mjs'
 import { textTool } from './tool.mjs'
 
 /** @import { Context } from './dsh.js' */
 /** @import { Git } from './git-shadow.mjs' */
-/** @import { Policy } from './policy.mjs' */
-/** @import { Territory } from './territory.mjs' */
+/** @import { Governor } from './governor.mjs' */
+/** @import { Subject } from './subjects.mjs' */
 /**
  * @typedef {{operation: keyof typeof TAKES, path?: string, staged?: boolean, base?: string,
  *   head?: string, ref?: string, limit?: number}} Query
@@ -24,9 +23,9 @@ const NO_PROGRAMS = ['--no-ext-diff', '--no-textconv', NO_SUBMODULES]
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function addGitRead(ctx, policy) {
+export function addGitRead(ctx, governor) {
   const tool = textTool(
     {
       name: 'git_read',
@@ -43,17 +42,18 @@ export function addGitRead(ctx, policy) {
       required: ['operation'],
     },
     async (/** @type {Query} */ query, { agent, signal }) => {
-      const subject = policy.subjectOf(agent)
-      const [territory, cwd] = [territoryOf(subject), real(subject.cwd)]
+      const subject = governor.subjectOf(agent)
+      const cwd = real(subject.cwd)
+      if (await subject.isClosed(cwd)) throw new Refusal("this agent can't read its working directory")
       const { options, revisions } = commandFor(query)
       const path = query.path === undefined ? undefined : checkedPath(query.path)
-      return withShadow(territory, cwd, signal, async (git, top) => {
-        const inPart = territory.whyNotRead(top) || territory.secretsIn(top).length
-        if (inPart) await checkRevisions(git, revisions, territory, cwd, top)
+      return withShadow(subject, cwd, signal, async (git, top) => {
+        const inPart = await isPartlyClosed(subject, top)
+        if (inPart) await checkRevisions(git, revisions, subject, cwd, top)
         // `./` turns a pathspec's magic off. With a revision and a pathspec, `diff` never takes
         // its arguments for two files outside the repository.
         const paths = path || inPart || query.operation === 'diff' ? [`./${path ?? ''}`] : []
-        for (const secret of territory.secretsIn(cwd)) {
+        for (const secret of await secretsIn(subject, cwd)) {
           paths.push(`:(exclude,literal,icase)${relative(cwd, secret).replaceAll(sep, '/')}`)
         }
         return (await git(query.operation, ...options, ...revisions, '--', ...paths)) || '(nothing)'
@@ -62,6 +62,13 @@ export function addGitRead(ctx, policy) {
   )
   ctx.tools.register(tool)
 }
+
+/** @type {(subject: Subject, folder: string) => Promise<string[]>} */
+const secretsIn = ({ governor, caller }, folder) => governor.judge.ask('secrets', { caller, folder })
+
+/** @type {(subject: Subject, folder: string) => Promise<boolean>} */
+const isPartlyClosed = async (subject, folder) =>
+  (await subject.isClosed(folder)) || (await secretsIn(subject, folder)).length > 0
 
 /** @param {Query} query */
 function commandFor(query) {
@@ -101,17 +108,17 @@ function checkedPath(given) {
  * doesn't limit a tree or a file that is named as a revision.
  * @param {Git} git
  * @param {string[]} revisions
- * @param {Territory} territory
+ * @param {Subject} subject
  * @param {string} cwd
  * @param {string} top
  */
-async function checkRevisions(git, revisions, territory, cwd, top) {
+async function checkRevisions(git, revisions, subject, cwd, top) {
   for (const revision of revisions) {
     const [commits, ...rest] = revision.split(':')
     if (rest.length) {
       const path = rest.join(':')
       const file = resolve(/^\.\.?\//.test(path) ? cwd : top, path)
-      const tooWide = territory.whyNotRead(file) || territory.secretsIn(file).length
+      const tooWide = await isPartlyClosed(subject, file)
       if (tooWide || revision.includes('..')) {
         throw new Refusal(`this agent may read only part of the repository, and not ${revision}`)
       }

@@ -8,7 +8,7 @@ import { promisify } from 'node:util'
 import { contains, real, under } from './paths.mjs'
 import { Refusal } from './refusal.mjs'
 
-/** @import { Territory } from './territory.mjs' */
+/** @import { Subject } from './subjects.mjs' */
 /** @typedef {(...args: string[]) => Promise<string>} Git */
 
 const SECONDS = 10
@@ -25,14 +25,14 @@ const HARMLESS = [
 
 /**
  * @template T
- * @param {Territory} territory
+ * @param {Subject} subject
  * @param {string} cwd A real path in the work tree.
  * @param {AbortSignal} signal
  * @param {(git: Git, top: string) => Promise<T>} use
  */
-export async function withShadow(territory, cwd, signal, use) {
-  const { top, own, common } = findRepository(territory, cwd)
-  const scratch = join(territory.subject.policy.home, 'obagent', 'scratch')
+export async function withShadow(subject, cwd, signal, use) {
+  const { top, own, common } = await findRepository(subject, cwd)
+  const scratch = join(subject.governor.home, 'obagent', 'scratch')
   await mkdir(scratch, { recursive: true })
   const shadow = await mkdtemp(join(scratch, 'git-'))
   try {
@@ -47,7 +47,7 @@ export async function withShadow(territory, cwd, signal, use) {
     await writeFile(join(shadow, 'config'), await harmlessSettings(run, join(common, 'config')))
     /** @type {Git} */
     const git = (...args) => run('-C', cwd, `--git-dir=${gitDir}`, `--work-tree=${top}`, ...args)
-    await checkObjects(territory, git, common)
+    await checkObjects(subject, git, common)
     return await use(git, top)
   } finally {
     await rm(shadow, { recursive: true, force: true })
@@ -55,10 +55,10 @@ export async function withShadow(territory, cwd, signal, use) {
 }
 
 /**
- * @param {Territory} territory
+ * @param {Subject} subject
  * @param {string} cwd
  */
-function findRepository(territory, cwd) {
+async function findRepository(subject, cwd) {
   let top = cwd
   while (!existsSync(join(top, '.git'))) {
     if (dirname(top) === top) throw new Refusal(`${cwd} is not in a git repository`)
@@ -75,7 +75,7 @@ function findRepository(territory, cwd) {
     isWorktree
       ? real(under(own, firstLine(join(own, 'gitdir')))) === marker
       : real(under(own, /^\s*worktree = (.*)/m.exec(read(join(own, 'config')))?.[1] ?? '.')) === top
-  if (own !== marker && territory.whyNotRead(common) && !pointsBack()) throw elsewhere()
+  if (own !== marker && (await subject.isClosed(common)) && !pointsBack()) throw elsewhere()
   return { top, own, common }
 }
 
@@ -124,18 +124,17 @@ async function harmlessSettings(git, file) {
 
 /**
  * A repository can borrow the objects of others, by a link or as "alternates".
- * @param {Territory} territory
+ * @param {Subject} subject
  * @param {Git} git
  * @param {string} common
  */
-async function checkObjects(territory, git, common) {
+async function checkObjects(subject, git, common) {
   const objects = real(join(common, 'objects'))
-  const borrows = territory.confined && existsSync(join(objects, 'info', 'alternates'))
+  const borrows = existsSync(join(objects, 'info', 'alternates'))
   const lines = borrows ? await git('count-objects', '--verbose') : ''
   const alternates = [...lines.matchAll(/^alternate: (.*)/gm)].map(([, folder]) => folder)
-  const isOpen = (/** @type {string} */ folder) =>
-    contains(common, folder) || !territory.whyNotRead(folder)
-  if (![objects, ...alternates].every(isOpen)) throw elsewhere()
+  const outside = [objects, ...alternates].filter((folder) => !contains(common, folder))
+  if ((await subject.closedAmong(outside, common)).size) throw elsewhere()
 }
 
 /**

@@ -12,7 +12,7 @@ export const inject = ['tools', 'systemPrompt', 'sessionProjections', 'workingDi
  * @param {import('./dsh.js').Context} ctx
  * @param {{state: string}} config
  */
-export function apply(ctx, config) {
-  ctx.provide('obagentPolicy', enforce(ctx, config.state))
+export async function apply(ctx, config) {
+  ctx.provide('obagentPolicy', await enforce(ctx, config.state))
   ctx.provide(REPAIR_HINT, {})
 }

@@ -5,7 +5,7 @@ import { lookUp } from './view.mjs'
 
 /** @import { Block, Context, Message } from './dsh.js' */
 /** @import { Limits } from './plan.js' */
-/** @import { Policy } from './policy.mjs' */
+/** @import { Governor } from './governor.mjs' */
 
 /** Messages that renew a budget. Notices from the agent's own jobs don't. */
 const FROM_OUTSIDE = ['user', 'agent-message']
@@ -14,10 +14,10 @@ const HEADINGS = { 'agent-message': 1, 'subagent-settled': 2 }
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function holdToLimits(ctx, policy) {
-  policy.onAgent((subject) => {
+export function holdToLimits(ctx, governor) {
+  governor.onAgent((subject) => {
     if (subject instanceof EntryAgent) limit(subject)
     if (!(subject instanceof MainAgent)) return
     subject.agent.ctx.on('agent/pre-step', async (_, next) => {
@@ -27,12 +27,12 @@ export function holdToLimits(ctx, policy) {
     })
   })
   ctx.on('subagent/end', ({ id, stopReason }) => {
-    if (stopReason === 'completed') policy.stopReasons.delete(id)
+    if (stopReason === 'completed') governor.stopReasons.delete(id)
   })
 }
 
 /** @param {EntryAgent} subject */
-function limit({ agent, id, child, parentId, policy }) {
+function limit({ agent, id, child, parentId, governor }) {
   const { maxTurns = Infinity, timeoutSeconds, maxTokens } = child.limits ?? {}
   const allowedTime = (timeoutSeconds ?? Infinity) * 1000
   let requests = 0
@@ -41,7 +41,7 @@ function limit({ agent, id, child, parentId, policy }) {
   let timer
 
   const report = (/** @type {string} */ reason) =>
-    parentId ? policy.stopReasons.set(agent.id, reason) : console.error(`obagent: ${reason}`)
+    parentId ? governor.stopReasons.set(agent.id, reason) : console.error(`obagent: ${reason}`)
   const reached = (/** @type {keyof Limits} */ name) =>
     `\`${id}\` was stopped at its limit, ${name}: ${child.limits?.[name]}.`
   const stop = (/** @type {keyof Limits} */ name) => {
@@ -102,7 +102,7 @@ function limit({ agent, id, child, parentId, policy }) {
  * @param {Message} message
  * @returns {Message}
  */
-function received({ plan, policy: { stopReasons } }, message) {
+function received({ plan, governor: { stopReasons } }, message) {
   const { kind, senderSessionId: sender = '' } = message.source
   const origin = originOf(sender)
   const start = lookUp(HEADINGS, kind)

@@ -5,14 +5,14 @@ import { matches } from './view.mjs'
 
 /** @import { Context } from './dsh.js' */
 /** @import { Model, Plan } from './plan.js' */
-/** @import { Policy } from './policy.mjs' */
+/** @import { Governor } from './governor.mjs' */
 
 /**
  * @param {Context} _
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function holdToModels(_, policy) {
-  policy.onAgent((subject) => {
+export function holdToModels(_, governor) {
+  governor.onAgent((subject) => {
     if (subject instanceof MainAgent) return
     const { agent, plan } = subject
     const pinned = subject.child?.model

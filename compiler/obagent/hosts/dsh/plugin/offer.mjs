@@ -6,7 +6,7 @@ import { lookUp, matches } from './view.mjs'
 
 /** @import { Assembly, Context, Dispose, Tool } from './dsh.js' */
 /** @import { Mode } from './plan.js' */
-/** @import { Policy } from './policy.mjs' */
+/** @import { Governor } from './governor.mjs' */
 /** @import { Subject } from './subjects.mjs' */
 
 const RUN_CODE = 'run_code'
@@ -22,14 +22,14 @@ const ADVICE = {
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function offerTools(ctx, policy) {
+export function offerTools(ctx, governor) {
   /** @type {Set<Offer>} */
   const offers = new Set()
   let due = false
 
-  policy.onAgent((subject) => {
+  governor.onAgent((subject) => {
     const offer = new Offer(subject)
     offer.update()
     const why = subject instanceof EntryAgent && subject.view.unavailable(subject.id)
@@ -56,13 +56,13 @@ export function offerTools(ctx, policy) {
     })
   }
   ctx.on('tools/change', updateSoon)
-  policy.onChange(updateSoon)
+  governor.onChange(updateSoon)
   ctx.on('session/event', (_, { type }) => void (type === 'command/done' && updateSoon()))
 
   ctx.on(
     'system-prompt/assemble',
     async (_, { agent }, next) =>
-      agent ? withoutClosedTools(ctx, policy.subjectOf(agent), await next()) : next(),
+      agent ? withoutClosedTools(ctx, governor.subjectOf(agent), await next()) : next(),
     { prepend: true },
   )
 }

@@ -30,7 +30,7 @@ export function real(path) {
  * Like `real`, but where the last name is a link: the link's own place.
  * @param {string} path
  */
-export const location = (path) => join(real(dirname(path)), basename(path))
+const location = (path) => join(real(dirname(path)), basename(path))
 
 /**
  * Say whether `path` is `folder` or lies in it. Both are real.

@@ -5,6 +5,12 @@ export type Mode = 'one-shot' | 'continuable'
 export type Verdict = 'allow' | 'ask' | 'deny'
 export type Variables = Record<string, string | undefined>
 
+export interface Decision {
+  verdict: Verdict
+  rules?: string[]
+  reason: string
+}
+
 export interface Text {
   lines: string[]
   variables?: Record<string, string>

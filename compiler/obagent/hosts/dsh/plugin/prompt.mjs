@@ -3,7 +3,7 @@
 import { EntryAgent, MainAgent, roleOf } from './subjects.mjs'
 
 /** @import { Agent, Context, Section } from './dsh.js' */
-/** @import { Policy } from './policy.mjs' */
+/** @import { Governor } from './governor.mjs' */
 
 const NAME = 'obagent'
 const HOST_PERSONA = { name: 'deployment:persona-prefix', order: 0 }
@@ -11,13 +11,13 @@ const AFTER_TOOL_ADVICE = 3200
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function addPrompts(ctx, policy) {
+export function addPrompts(ctx, governor) {
   const slot = { name: NAME, order: AFTER_TOOL_ADVICE, text: '', interpolate: false }
   ctx.systemPrompt.section(slot)
 
-  policy.onAgent((subject) => {
+  governor.onAgent((subject) => {
     if (!(subject instanceof MainAgent)) dropMessages(subject.agent, withheldFrom(subject))
     if (!(subject instanceof EntryAgent)) return
     const { systemPrompt } = subject.agent.ctx
@@ -30,7 +30,7 @@ export function addPrompts(ctx, policy) {
   const asContext = (/** @type {{agent?: Agent}} */ { agent }) => {
     const sections = agent && ctx.systemPrompt.layers.merge(agent, (layer) => layer.sections)
     const dropped = sections && [...sections.values()].some(({ complete }) => complete)
-    return dropped ? policy.subjectOf(agent).prompt() : ''
+    return dropped ? governor.subjectOf(agent).prompt() : ''
   }
   ctx.systemPrompt.context({ ...slot, text: asContext, required: true })
 
@@ -39,7 +39,7 @@ export function addPrompts(ctx, policy) {
     async (_, { agent }, next) => {
       const assembly = await next()
       if (!agent) return assembly
-      const subject = policy.subjectOf(agent)
+      const subject = governor.subjectOf(agent)
       const { provider, model } = subject.child?.model ?? assembly.variables
       const variables = { cwd: subject.cwd, ...assembly.variables, provider, model }
       subject.variables = { ...variables, parent: subject.parentId }

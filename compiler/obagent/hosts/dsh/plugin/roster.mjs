@@ -3,15 +3,15 @@ import { originOf } from './child-id.mjs'
 import { render } from './view.mjs'
 
 /** @import { Context } from './dsh.js' */
-/** @import { Policy } from './policy.mjs' */
+/** @import { Governor } from './governor.mjs' */
 
 const TOOL = 'list_agents'
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function addRoster(ctx, policy) {
+export function addRoster(ctx, governor) {
   // DSH records one-shot children as continuable too.
   ctx.on('tools/execute', async ({ name }, next) => {
     const result = await next()
@@ -22,7 +22,7 @@ export function addRoster(ctx, policy) {
   ctx.on('tools/post-execute', async ({ name, agent }, result, next) => {
     const decision = await next()
     if (name !== TOOL || result.isError || decision.kind !== 'accept') return decision
-    const { view, variables, plan } = policy.subjectOf(agent)
+    const { view, variables, plan } = governor.subjectOf(agent)
     const bullets = view.bullets(variables)
     const heading = render(bullets ? plan.prompts.roster : plan.prompts.idle, variables)
     const text = [heading, bullets, 'Started so far:'].filter(Boolean).join('\n\n')

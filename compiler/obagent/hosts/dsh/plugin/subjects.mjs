@@ -5,12 +5,14 @@ import { childOf, expand, lookUp, MAIN, REPLY_TOOL, SessionView } from './view.m
 
 /** @import { Agent } from './dsh.js' */
 /** @import { Child, Mode, Plan, Variables, Verdict } from './plan.js' */
-/** @import { Policy } from './policy.mjs' */
+/** @import { Governor } from './governor.mjs' */
 /** @import { Choice } from './selection.mjs' */
 /**
  * @typedef {object} Setting What a session shares with its children.
  * @property {string} workspace The real path of its starting folder.
- * @property {import('./plans.mjs').Copy} copy
+ * @property {string} root The project root.
+ * @property {{sha256: string, source: string | null}} copy
+ * @property {string} [scope] The folder that the plan was installed for.
  * @property {Plan} plan
  */
 /** @typedef {MainAgent | EntryAgent | HostChild} Subject */
@@ -31,13 +33,13 @@ class Governed {
   authored
 
   /**
-   * @param {Policy} policy
+   * @param {Governor} governor
    * @param {Agent} agent
    * @param {Setting} setting
    */
-  constructor(policy, agent, setting) {
+  constructor(governor, agent, setting) {
     const { origin, parentSession } = agent.session.header
-    this.policy = policy
+    this.governor = governor
     this.agent = agent
     this.setting = setting
     this.parentId = origin === 'subagent' ? parentSession : undefined
@@ -49,9 +51,37 @@ class Governed {
 
   /** Where its relative paths start. Like DSH, it falls back when that folder is gone. */
   get cwd() {
-    const current = this.policy.ctx.workingDirectory.get(this.agent.session)
+    const current = this.governor.ctx.workingDirectory.get(this.agent.session)
     const exists = statSync(current, { throwIfNoEntry: false })?.isDirectory()
     return exists ? current : this.setting.workspace
+  }
+
+  /** What the plan's rules call it. */
+  get name() {
+    return 'host-children'
+  }
+
+  /** Who it is to the judge. */
+  get caller() {
+    const { workspace, root, copy, scope } = this.setting
+    return { setting: { workspace, root, copy, scope }, agent: this.name, session: this.agent.id }
+  }
+
+  /**
+   * Those of the paths that it may not read.
+   * @param {string[]} found
+   * @param {string} cwd
+   */
+  async closedAmong(found, cwd) {
+    const paths = [...new Set(found)]
+    /** @type {number[]} */
+    const closed = await this.governor.judge.ask('closed', { caller: this.caller, paths, cwd })
+    return new Set(closed.map((position) => paths[position]))
+  }
+
+  /** @param {string} path An absolute one. */
+  async isClosed(path) {
+    return (await this.closedAmong([path], path)).size > 0
   }
 
   choice() {
@@ -80,7 +110,7 @@ class Governed {
   viewUnder(choice) {
     const { plan, hostTools } = this
     if (plan.session.locked) return new SessionView(plan, null, null, hostTools)
-    const { enabled = null, names } = { ...this.policy.launch.choice, ...choice }
+    const { enabled = null, names } = { ...this.governor.launch.choice, ...choice }
     if (!names) return new SessionView(plan, null, enabled, hostTools)
     // A name never selects what a model made: the session's holdings do. Once that entry is
     // adopted, `id@revision` means the plan's.
@@ -99,8 +129,12 @@ export class MainAgent extends Governed {
   /** @type {Holdings} */
   authored = new Holdings(this)
 
+  get name() {
+    return MAIN
+  }
+
   choice() {
-    return this.policy.choiceOf(this.agent.session)
+    return this.governor.choiceOf(this.agent.session)
   }
 
   /** @param {string} tool */
@@ -115,17 +149,21 @@ export class MainAgent extends Governed {
 
 export class EntryAgent extends Governed {
   /**
-   * @param {Policy} policy
+   * @param {Governor} governor
    * @param {Agent} agent
    * @param {Setting} setting
    * @param {string} id
    * @param {Mode | null} mode None for a root that runs as the entry.
    */
-  constructor(policy, agent, setting, id, mode) {
-    super(policy, agent, setting)
+  constructor(governor, agent, setting, id, mode) {
+    super(governor, agent, setting)
     this.id = id
     this.mode = mode ?? 'one-shot' // A root has nobody to reply to either.
     this.child = childOf(setting.plan, id)
+  }
+
+  get name() {
+    return this.plan.entries[this.id].authored ? 'model-made' : this.id
   }
 
   /**

@@ -30,9 +30,9 @@ export class Holdings {
 
   /** @param {MainAgent} subject */
   constructor(subject) {
-    const { agent, policy, setting } = subject
+    const { agent, governor, setting } = subject
     this.subject = subject
-    this.store = storeOf(policy.home, setting.workspace)
+    this.store = storeOf(governor.home, setting.workspace)
     this.#plan = setting.plan
     // The SDK's callers choose ids, and may use one again after deleting its session.
     const { createdAt } = /** @type {{createdAt?: number}} */ (agent.session.header)
@@ -55,7 +55,7 @@ export class Holdings {
 
   /** Take in what other processes and the command line have done. */
   refresh() {
-    if (this.#judge()) this.subject.policy.announceChange(this.subject)
+    if (this.#judge()) this.subject.governor.announceChange(this.subject)
   }
 
   /** Every stored entry of the workspace. Only those that are `held` may be shown to the model. */
@@ -100,7 +100,7 @@ export class Holdings {
     try {
       this.#save(this.#held)
     } catch (error) {
-      this.subject.policy.ctx.logger.warn(error) // After a restart, a person must select it.
+      this.subject.governor.ctx.logger.warn(error) // After a restart, a person must select it.
     }
   }
 
@@ -150,13 +150,13 @@ export class Holdings {
 
   /** Judge what is held anew, and say whether the outcome differs. */
   #judge() {
-    const { hostTools, policy, setting } = this.subject
+    const { hostTools, governor, setting } = this.subject
     const before = JSON.stringify(this.#rows)
     this.#hostTools = hostTools
     try {
       this.#rows = this.#held.size ? this.#rowsOf((id) => this.#held.has(id)) : []
     } catch (error) {
-      policy.ctx.logger.warn(error) // The session goes on without them.
+      governor.ctx.logger.warn(error) // The session goes on without them.
       this.#rows = []
     }
     if (JSON.stringify(this.#rows) === before) return false

@@ -9,7 +9,7 @@ import { storeOf } from './store.mjs'
 import { create, update } from './writes.mjs'
 
 /** @import { Call, Context, Result } from '../dsh.js' */
-/** @import { Policy } from '../policy.mjs' */
+/** @import { Governor } from '../governor.mjs' */
 /** @import { Field } from '../tool.mjs' */
 
 /** What the log keeps of a refused call. */
@@ -53,13 +53,13 @@ const TOOLS = [
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function addAuthoring(ctx, policy) {
+export function addAuthoring(ctx, governor) {
   for (const { run, ...spec } of TOOLS) {
     ctx.tools.register(
       textTool(spec, async (args, { agent }) => {
-        const subject = policy.subjectOf(agent)
+        const subject = governor.subjectOf(agent)
         if (!(subject instanceof MainAgent)) throw new Refusal('only the main agent makes agents')
         subject.authored.refresh()
         return run(subject, args)
@@ -72,7 +72,7 @@ export function addAuthoring(ctx, policy) {
   ctx.on(
     'system-prompt/assemble',
     async (_, { agent }, next) => {
-      const subject = agent && policy.subjectOf(agent)
+      const subject = agent && governor.subjectOf(agent)
       if (subject instanceof MainAgent) subject.authored.refresh()
       return next()
     },
@@ -81,7 +81,7 @@ export function addAuthoring(ctx, policy) {
   ctx.on(
     'tools/pre-execute',
     async ({ agent, name }, next) => {
-      const subject = policy.subjectOf(agent)
+      const subject = governor.subjectOf(agent)
       if (!(subject instanceof MainAgent)) return next()
       subject.authored.refresh()
       const [, id] = /^subagent_(\w+?)(?:_session)?$/.exec(name) ?? []
@@ -95,18 +95,18 @@ export function addAuthoring(ctx, policy) {
 
   ctx.on('tools/result', (call, result) => {
     if (result.isError && ['agent_create', 'agent_update'].includes(call.name)) {
-      logRefusal(policy, call, result)
+      logRefusal(governor, call, result)
     }
   })
 }
 
 /**
  * Whoever refused it: the ceiling, a gate or a person.
- * @param {Policy} policy
+ * @param {Governor} governor
  * @param {Call} call
  * @param {Result} result
  */
-function logRefusal(policy, { agent, name: tool, arguments: args }, { content }) {
+function logRefusal(governor, { agent, name: tool, arguments: args }, { content }) {
   const given = Object.entries(args ?? {})
   // A call that names no field asks for no write. `host verify` makes such calls.
   if (!given.some(([key]) => key === 'id' || Object.hasOwn(FIELDS, key))) return
@@ -114,9 +114,9 @@ function logRefusal(policy, { agent, name: tool, arguments: args }, { content })
     given.slice(0, MOST_ARGUMENTS).map(([key, value]) => [excerpt(key), excerpt(value)]),
   )
   const reason = excerpt(textOf(content).replace(/^Error: (obagent: )?|\n.*/gs, ''))
-  const subject = policy.subjectOf(agent)
+  const subject = governor.subjectOf(agent)
   const record = { session: subject.agent.id, before: {}, after: {}, tool, reason, asked }
-  storeOf(policy.home, subject.setting.workspace).append(() => ({ action: 'refuse', ...record }))
+  storeOf(governor.home, subject.setting.workspace).append(() => ({ action: 'refuse', ...record }))
 }
 
 /** @param {unknown} value */

@@ -45,6 +45,6 @@ export function findRole(plan, selector = '') {
   }
   throw new Refusal(
     `this plan has no role \`${selector}\`; \`/rolehub list\` shows those that it has. ` +
-      `To add it, run \`obagent hub add ${selector}\` beside the policy, ${TO_INSTALL}`,
+      `To add it, run \`obagent hub add ${selector}\` beside the governor, ${TO_INSTALL}`,
   )
 }

@@ -8,7 +8,7 @@ import { startRole } from './start.mjs'
 import { trackStarts } from './started.mjs'
 
 /** @import { Context } from '../dsh.js' */
-/** @import { Policy } from '../policy.mjs' */
+/** @import { Governor } from '../governor.mjs' */
 /** @import { Subject } from '../subjects.mjs' */
 
 const USAGE =
@@ -17,9 +17,9 @@ const REPORTS = { hubs: hubsReport, list: listReport, sessions: sessionsReport }
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function addRoleCommand(ctx, policy) {
+export function addRoleCommand(ctx, governor) {
   trackStarts(ctx)
   ctx.inject(['commands'], ({ commands }) => {
     commands.register({
@@ -29,7 +29,7 @@ export function addRoleCommand(ctx, policy) {
       recordInput: false, // A role's first prompt stays out of its parent's log.
       async handler({ agent, rawInput, signal }) {
         try {
-          return { kind: 'success', text: await run(policy.subjectOf(agent), rawInput, signal) }
+          return { kind: 'success', text: await run(governor.subjectOf(agent), rawInput, signal) }
         } catch (error) {
           // DSH's own refusals too, such as that of a ninth child at once.
           if (error instanceof Error) return { kind: 'error', text: error.message }

@@ -6,7 +6,7 @@ import { REPLY_TOOL } from '../view.mjs'
 import { startedRoles } from './started.mjs'
 
 /** @import { Activation, Agent, Call, Context } from '../dsh.js' */
-/** @import { Policy } from '../policy.mjs' */
+/** @import { Governor } from '../governor.mjs' */
 /** @import { Subject } from '../subjects.mjs' */
 /** @import { Role, Rooms } from './types.js' */
 
@@ -16,21 +16,21 @@ const PROVIDER = 'obagent'
 /**
  * The provider has no `interrupt`, so removing a member or closing a room leaves the child alone.
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function serveRooms(ctx, policy) {
+export function serveRooms(ctx, governor) {
   ctx.inject(['rooms', 'subagents'], (scope) => {
     const isInToolCall = trackCalls(scope)
     scope.effect(() =>
       scope.rooms.registerMemberProvider({
         id: PROVIDER,
         async attach({ parent, descriptor: { sessionId } }) {
-          const { label } = ownRole(policy.subjectOf(parent), sessionId)
+          const { label } = ownRole(governor.subjectOf(parent), sessionId)
           const connection = { protocol: 'dsh.session/v1', address: { sessionId }, sessionId }
           return { name: label, connection }
         },
         async deliver({ parent, member, message, signal }) {
-          const subject = policy.subjectOf(parent)
+          const subject = governor.subjectOf(parent)
           const { id } = ownRole(subject, member.connection.address.sessionId)
           // The compiler's checks count on this being the main agent's only way to a role.
           if (isInToolCall(parent) && subject.verdict(REPLY_TOOL) !== 'allow') {
@@ -75,8 +75,8 @@ function ownRole(parent, childId) {
  * The open rooms that this conversation leads. Nothing, without Room.
  * @param {Subject} parent
  */
-export const openRooms = ({ policy, agent }) =>
-  policy.ctx
+export const openRooms = ({ governor, agent }) =>
+  governor.ctx
     .get('rooms')
     ?.listRooms(agent)
     .map(({ id, name }) => ({ id, name }))
@@ -104,8 +104,8 @@ export function checkRoom(parent, room) {
  * @param {AbortSignal} signal
  */
 export async function joinRoom(parent, room, { childId, dispose }, role, signal) {
-  const { agent, policy } = parent
-  const rooms = /** @type {Rooms} */ (policy.ctx.get('rooms'))
+  const { agent, governor } = parent
+  const rooms = /** @type {Rooms} */ (governor.ctx.get('rooms'))
   // Provenance for people to read. The child's id alone decides what it may do.
   const profile = {
     apiVersion: 'rolehub.dev/v1alpha1',
@@ -119,7 +119,7 @@ export async function joinRoom(parent, room, { childId, dispose }, role, signal)
     await rooms.attachMember(agent, room, member, signal)
     signal.throwIfAborted()
   } catch (error) {
-    policy.stopReasons.set(childId, "a person started it for a room, which it couldn't join.")
+    governor.stopReasons.set(childId, "a person started it for a room, which it couldn't join.")
     const undoing = [dispose(), leave(rooms, agent, room, childId)]
     const [stopped, left] = await Promise.allSettled(undoing)
     const lines = [

@@ -6,7 +6,7 @@ import { textTool } from '../tool.mjs'
 import { lookUp } from '../view.mjs'
 
 /** @import { Block, Context, Tool } from '../dsh.js' */
-/** @import { Policy } from '../policy.mjs' */
+/** @import { Governor } from '../governor.mjs' */
 /** @import { Skill } from './types.js' */
 /** @typedef {{name: string, file?: string, part?: number}} Request */
 
@@ -17,10 +17,10 @@ const PARTS = /[^]{1,20000}/gu
 
 /**
  * @param {Context} ctx
- * @param {Policy} policy
+ * @param {Governor} governor
  */
-export function serveSkills(ctx, policy) {
-  policy.onAgent((subject) => {
+export function serveSkills(ctx, governor) {
+  governor.onAgent((subject) => {
     const role = roleOf(subject)
     if (!role || !subject.child?.tools.includes(TOOL)) return
     subject.agent.ctx.tools.register(skillTool(ctx, role.skills))

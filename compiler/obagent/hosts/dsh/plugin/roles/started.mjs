@@ -63,7 +63,7 @@ function advance(fold, { seq, type, data }) {
  * @param {Subject} parent
  * @returns {Started[]}
  */
-export function startedRoles({ agent, plan, policy: { ctx } }) {
+export function startedRoles({ agent, plan, governor: { ctx } }) {
   const { children } = /** @type {Fold} */ (ctx.sessionProjections.stateOf(agent.session, KEY))
   return children.map((child) => {
     const { id: entry = '', digest = '' } = originOf(child.id) ?? {}

@@ -10,9 +10,9 @@ import { lookUp } from '../view.mjs'
 
 /**
  * @param {Subject} subject
- * @returns {DockState}
+ * @returns {Promise<DockState>}
  */
-export function dockState(subject) {
+export async function dockState(subject) {
   const { entries, session } = subject.setting.plan
   const { view } = subject
   const chooses = subject instanceof MainAgent
@@ -46,7 +46,7 @@ export function dockState(subject) {
     ],
     presets: Object.entries(chooses ? session.presets : {}).map(([name, ids]) => ({ name, ids })),
     hasRoles: Object.values(entries).some(({ kind }) => kind === 'role'),
-    plan: describePlan(subject),
+    plan: await describePlan(subject),
   }
 }
 
@@ -70,15 +70,16 @@ function describe({ plan, hostTools }, { name, description, opens, child, role }
 
 /**
  * @param {Subject} subject
- * @returns {DockState['plan']}
+ * @returns {Promise<DockState['plan']>}
  */
-function describePlan({ policy, setting: { copy, workspace } }) {
-  const isInstalled = real(policy.plans.state) === real(join(policy.home, 'obagent'))
-  const installedAs = copy.workspace ? 'workspace' : copy.source ? 'default' : 'built-in'
+async function describePlan({ governor, setting }) {
+  const { copy, scope } = setting
+  const isInstalled = real(governor.plans.state) === real(join(governor.home, 'obagent'))
+  const installedAs = scope ? 'workspace' : copy.source ? 'default' : 'built-in'
   return {
     origin: isInstalled ? installedAs : 'patch',
     file: basename(copy.source ?? ''),
     digest: copy.sha256.slice(0, 12),
-    replaced: policy.plans.copyFor(workspace).sha256 !== copy.sha256,
+    replaced: await governor.plans.isReplaced(setting),
   }
 }

@@ -1,9 +1,9 @@
 // The services that only DSH's web profile has.
 import type { Agent, Context } from '../dsh.js'
-import type { Policy } from '../policy.mjs'
+import type { Governor } from '../governor.mjs'
 
 interface WebServices {
-  obagentPolicy: Policy
+  obagentPolicy: Governor
   sessionController: { resolveAgent(id: string): Promise<{ agent: Agent } | { error: Error }> }
   connection: {
     fetch: {

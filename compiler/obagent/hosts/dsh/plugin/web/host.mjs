@@ -67,7 +67,7 @@ function serveState(ctx, path, describe) {
     const session = new URL(url).searchParams.get('session') ?? ''
     const found = await ctx.sessionController.resolveAgent(session)
     if ('error' in found) throw found.error
-    return Response.json(describe(ctx.obagentPolicy.subjectOf(found.agent)))
+    return Response.json(await describe(ctx.obagentPolicy.subjectOf(found.agent)))
   })
 }
 

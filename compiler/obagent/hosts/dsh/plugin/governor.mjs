@@ -1,6 +1,8 @@
 // Puts each agent that DSH creates or resumes under a plan. An agent that it refuses never runs.
+import { parse } from 'node:path'
 import { settingOfChild } from './authoring/holdings.mjs'
 import { checkResumable, originOf } from './child-id.mjs'
+import { Judge } from './judge.mjs'
 import { real } from './paths.mjs'
 import { Plans } from './plans.mjs'
 import { Refusal } from './refusal.mjs'
@@ -10,7 +12,7 @@ import { EntryAgent, HostChild, MainAgent } from './subjects.mjs'
 /** @import { Agent, Context } from './dsh.js' */
 /** @import { Subject } from './subjects.mjs' */
 
-export class Policy {
+export class Governor {
   /** @type {WeakMap<Agent, Subject>} */
   #subjects = new WeakMap()
   /** @type {((subject: Subject) => void)[]} */
@@ -27,12 +29,13 @@ export class Policy {
   constructor(ctx, state) {
     this.ctx = ctx
     this.home = real(String(ctx.get('dshHomePath')?.()))
-    this.plans = new Plans(state)
+    this.judge = new Judge(state, this.home)
+    ctx.effect(() => () => this.judge.stop())
+    this.plans = new Plans(state, this.judge)
     this.launch = new Launch(ctx)
-    this.#checkStart()
     this.choiceOf = trackChoices(ctx)
-    ctx.on('agent/created', ({ agent, source }) => {
-      const subject = this.#admit(agent, source === 'resume')
+    ctx.on('agent/created', async ({ agent, source }) => {
+      const subject = await this.#admit(agent, source === 'resume')
       for (const listener of this.#listeners) listener(subject)
       this.#subjects.set(agent, subject)
     })
@@ -66,35 +69,27 @@ export class Policy {
     return subject
   }
 
-  /** @param {import('./plans.mjs').Copy} copy */
-  #load(copy) {
-    const plan = this.plans.load(copy)
-    this.launch.check(plan)
-    return plan
-  }
-
   /** Sessions may start in any folder, so stop DSH now only if none of them could run. */
-  #checkStart() {
-    const failures = []
-    for (const copy of [this.plans.copyFor(real(process.cwd())), ...this.plans.copies()]) {
-      try {
-        return void this.#load(copy)
-      } catch (error) {
-        failures.push(error)
-      }
+  async checkStart() {
+    try {
+      await this.#settingIn(process.cwd())
+    } catch (failure) {
+      const folders = [parse(process.cwd()).root, ...(await this.judge.ask('folders'))]
+      await Promise.any(folders.map((folder) => this.#settingIn(folder))).catch(() => {
+        throw failure
+      })
     }
-    throw failures[0]
   }
 
   /**
    * @param {Agent} agent
    * @param {boolean} resumed
-   * @returns {Subject}
+   * @returns {Promise<Subject>}
    */
-  #admit(agent, resumed) {
+  async #admit(agent, resumed) {
     const { cwd = process.cwd(), origin, parentSession = '' } = agent.session.header
     const parent = origin === 'subagent' && this.ctx.get('agents')?.get(parentSession)
-    const setting = parent ? this.subjectOf(parent).setting : this.#settingIn(real(cwd))
+    const setting = parent ? this.subjectOf(parent).setting : await this.#settingIn(cwd)
     if (origin !== 'subagent') {
       const id = this.launch.agent
       return id
@@ -108,9 +103,10 @@ export class Policy {
     return new EntryAgent(this, agent, own, from.id, from.mode)
   }
 
-  /** @param {string} workspace */
-  #settingIn(workspace) {
-    const copy = this.plans.copyFor(workspace)
-    return { workspace, copy, plan: this.#load(copy) }
+  /** @param {string} folder */
+  async #settingIn(folder) {
+    const setting = await this.plans.settingIn(folder)
+    this.launch.check(setting.plan)
+    return setting
   }
 }

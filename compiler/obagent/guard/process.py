@@ -1,0 +1,43 @@
+"""The judge as a host's child process: one line of JSON in, one line out, until the input ends."""
+
+import os
+import signal
+import sys
+
+import msgspec
+
+from obagent.guard.guard import Guard
+from obagent.guard.plans import Unusable
+from obagent.guard.requests import AnyRequest
+from obagent.plan.host import Host
+
+MAX_SECONDS = 15  # For one answer. The host gives up sooner, but may be gone by then.
+
+
+def installed_guard(runtime: str, home: str) -> Guard:
+    """Return the guard of the install that holds this copy of the judge."""
+    with open(os.path.join(runtime, "host.json"), "rb") as table:
+        return Guard(msgspec.json.decode(table.read(), type=Host), os.path.dirname(runtime), home)
+
+
+def main(runtime: str, home: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in a terminal is meant for the host.
+    guard = installed_guard(runtime, home)
+    decode = msgspec.json.Decoder(AnyRequest).decode
+    for line in sys.stdin.buffer:
+        _end_in(MAX_SECONDS)
+        try:
+            reply = msgspec.json.encode({"value": decode(line).answer(guard)})
+        except Unusable as error:
+            reply = msgspec.json.encode({"refusal": str(error)})
+        except Exception as error:  # One call is refused, and the next gets its own chance.
+            reply = msgspec.json.encode({"refusal": f"this can't be judged: {error!a}"})
+        _end_in(0)
+        sys.stdout.buffer.write(reply + b"\n")
+        sys.stdout.buffer.flush()
+
+
+def _end_in(seconds: int) -> None:
+    """The system ends the process, so this works wherever it hangs."""
+    if hasattr(signal, "alarm"):
+        signal.alarm(seconds)

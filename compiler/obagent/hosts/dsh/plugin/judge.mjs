@@ -1,0 +1,151 @@
+// Keeps the judge as a child process, and asks it. obagent/guard/requests.py has the questions.
+// Nothing here knows a host, so that any host's plugin can use it.
+import { spawn } from 'node:child_process'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import { Refusal } from './refusal.mjs'
+
+/** @typedef {{resolve(value: any): void, reject(error: Error): void}} Waiter */
+
+const SECONDS = 10
+const REPAIR = 'Repair it with `obagent host install FILE`, or call `obagent.dsh.patch` again.'
+
+class Failure extends Refusal {
+  /**
+   * @param {string} cause
+   * @param {boolean} passing Whether another process may do better at once.
+   */
+  constructor(cause, passing) {
+    super(`nothing is allowed while the judge doesn't answer: ${cause}. ${REPAIR}`)
+    this.passing = passing
+  }
+}
+
+export class Judge {
+  /** @type {Process | undefined} */
+  #process
+
+  /**
+   * @param {string} state The install's folder.
+   * @param {string} home The host's own folder.
+   */
+  constructor(state, home) {
+    this.runtime = join(state, 'judge')
+    this.home = home
+  }
+
+  /**
+   * It rejects with a `Refusal` unless the judge answers.
+   * @param {string} type
+   * @param {object} fields
+   * @returns {Promise<any>}
+   */
+  async ask(type, fields = {}) {
+    const line = lineOf({ type, ...fields })
+    try {
+      return await this.#running().ask(line)
+    } catch (error) {
+      if (error instanceof Failure && error.passing) return this.#running().ask(line)
+      throw error
+    }
+  }
+
+  stop() {
+    this.#process?.end(new Failure('it was stopped', false))
+  }
+
+  #running() {
+    if (!this.#process || this.#process.ended) this.#process = new Process(this.runtime, this.home)
+    return this.#process
+  }
+}
+
+/** It answers in the order of the questions, and ends when its input does, as the host's end. */
+class Process {
+  /** @type {Waiter[]} */
+  #waiting = []
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer
+  #child
+  ended = false
+
+  /**
+   * @param {string} runtime
+   * @param {string} home
+   */
+  constructor(runtime, home) {
+    const [python, ...options] = readCommand(join(runtime, 'command.json'))
+    const args = [...options, join(runtime, 'start.py'), 'obagent.guard.process', home]
+    const child = (this.#child = spawn(python, args, { cwd: runtime, windowsHide: true }))
+    let complaint = ''
+    child.stderr.on('data', (text) => (complaint = (complaint + text).slice(-2000)))
+    child.stdin.on('error', () => {}) // 'close' follows.
+    child.on('error', ({ message }) => this.end(new Failure(message, false)))
+    child.on('close', (code, signal) => {
+      const cause = complaint.trim().split('\n').at(-1) || `it ended with ${signal ?? code}`
+      this.end(new Failure(cause, true))
+    })
+    createInterface({ input: child.stdout }).on('line', (line) => this.#hear(line))
+    // Only the timer of an open question keeps the host running.
+    for (const part of [child, ...child.stdio]) Object(part).unref?.()
+  }
+
+  /** @param {string} line */
+  ask(line) {
+    return new Promise((resolve, reject) => {
+      if (this.#waiting.push({ resolve, reject }) === 1) this.#wait()
+      this.#child.stdin.write(line)
+    })
+  }
+
+  /** @param {Failure} failure */
+  end(failure) {
+    this.ended = true
+    clearTimeout(this.#timer)
+    this.#child.kill('SIGKILL')
+    for (const { reject } of this.#waiting.splice(0)) reject(failure)
+  }
+
+  #wait() {
+    clearTimeout(this.#timer)
+    if (!this.#waiting.length) return
+    const giveUp = () => this.end(new Failure(`it hung for ${SECONDS} seconds`, false))
+    this.#timer = setTimeout(giveUp, SECONDS * 1000)
+  }
+
+  /** @param {string} line */
+  #hear(line) {
+    let reply
+    try {
+      reply = Object(JSON.parse(line))
+    } catch {
+      return this.end(new Failure('its answer makes no sense', false))
+    }
+    const waiter = this.#waiting.shift()
+    this.#wait()
+    if ('value' in reply) waiter?.resolve(reply.value)
+    else waiter?.reject(new Refusal(String(reply.refusal)))
+  }
+}
+
+/**
+ * @param {string} file
+ * @returns {string[]}
+ */
+function readCommand(file) {
+  try {
+    return [...JSON.parse(readFileSync(file, 'utf8'))]
+  } catch {
+    throw new Failure(`${file} is missing or damaged`, false)
+  }
+}
+
+/**
+ * Half a surrogate pair becomes U+FFFD, as it does on its way to the system.
+ * @param {object} request
+ */
+const lineOf = (request) =>
+  JSON.stringify(request).replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (escape) =>
+    escape === '\\\\' ? escape : '\ufffd',
+  ) + '\n'
