@@ -24,7 +24,8 @@ tools: [
   workflow, ralph, spawn_teammate, wait_agent,
   team_task_create, team_task_get, team_task_list, team_task_update,
   # DSH itself
-  plugin_manager, cordis_inspect_list, cordis_inspect_query,
+  plugin_manager, plugin_market, cordis_inspect_list, cordis_inspect_query,
+  load_workspace_dependencies,
   # Added by obagent's plugin
   git_read, agent_create, agent_list, agent_update,
 ]
@@ -43,6 +44,7 @@ bindings:
 alsoHave:
   create_worktree: [filesystem.write, source-control.write]
   plugin_manager: [shell.execute]
+  plugin_market: [network.fetch]
   str_replace_editor: [filesystem.read, filesystem.write]
   workflow: [shell.execute]
 
@@ -69,5 +71,7 @@ arguments:
   present: {read: [files.path]}
   bash: {run: [command], folder: workdir}
   pwsh: {run: [command], folder: workdir, dialect: pwsh}
+  terminal_open: {read: [cwd]}
   terminal_send: {run: [text]}
   web_fetch: {fetch: [url]}
+  plugin_market: {fetch: [target]}

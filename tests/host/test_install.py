@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -189,6 +190,35 @@ def test_an_unreadable_index_needs_yes_and_a_newer_one_is_kept(home):
     index.write_text('{"format": "obagent.installed/2"}')
     assert codes(obagent("host install --yes")) == ["unknown-format"]
     assert obagent("host uninstall --yes").exit_code == 0
+
+
+@pytest.mark.parametrize("lost", ["obagent/installed.json", "obagent", "both"])
+def test_a_lost_index_needs_yes_as_other_plans_go_with_it(home, folder, lost):
+    for name in "ab":
+        (folder / name).mkdir()
+    install(NO_WRITE, "--workspace", "a")
+    if lost == "obagent":
+        shutil.rmtree(home / lost)
+    else:
+        (home / "obagent/installed.json").unlink()
+    if lost == "both":
+        (home / "cordis.patch.yml").unlink()
+    before = contents(home)
+
+    assert codes(obagent(["host", "install", policy(), "--workspace", "b"])) == ["needs-consent"]
+    assert obagent("host status").exit_code == 1
+    assert contents(home) == before
+    install("", "--workspace", "b", "--yes")
+    assert obagent("host status").exit_code == 0
+
+
+def test_the_audit_log_stays_as_it_was_last_set():
+    def audit():
+        return json.loads(obagent("host status --format json").stdout)["hosts"][0]["audit"]
+
+    for flags, expected in ([], True), (["--no-audit"], False), ([], False), (["--audit"], True):
+        install("", *flags)
+        assert audit() is expected
 
 
 def test_an_install_that_is_interrupted_at_any_write_leaves_the_old_plan(home, monkeypatch):

@@ -183,8 +183,34 @@ def test_a_child_that_may_not_inherit_the_profiles_model_must_not_start():
     install(POLICY + "allowlists: {models: [deepseek-official/deepseek-v4-pro]}")
     result = obagent("host verify")
     marks = rows_of(result)
-    assert result.exit_code == 0, result.output
     assert (marks["scout, one-shot"], marks["code_review, one-shot"]) == ("ok", "skip")
+    assert (result.exit_code, marks["general, continuable"]) == (1, "FAIL")
+    assert "it is selected, but can't start: `allowlists.models` lacks" in result.stdout
+
+
+def test_a_tool_of_unknown_powers_fails_only_a_plan_that_claims_something(home, folder):
+    profile(home, rows=[mcp_row(folder)])
+    check = "checks: {offline: {agent: main, cannot: [web.search]}}\n"
+    closed = "gates: {no_search: {tools: [web_search]}}\n"
+    listed = "host: {tools: [mcp__tracker__get_issue, mcp__tracker__close_issue]}\n"
+    bound = "capabilities: {issues.write: [mcp__tracker__get_issue, mcp__tracker__close_issue]}"
+    plans = {
+        "a": closed,
+        "b": closed + check,
+        "c": closed + check + listed,
+        "d": closed + check + listed + bound,
+    }
+    for name, body in plans.items():
+        Path(name).mkdir()
+        install(body, "--workspace", name, path=f"{name}.yml")
+
+    result = obagent("host verify --format json")
+
+    report = json.loads(result.stdout)
+    runs = {Path(run["plan"]["workspace"] or "default").name: run for run in report["runs"]}
+    assert (result.exit_code, report["ok"]) == (1, False)
+    assert {name for name, run in runs.items() if not run["ok"]} == {"b", "c"}
+    assert "`mcp__tracker__get_issue`" in runs["b"]["findings"][0]["differences"][0]
 
 
 @pytest.mark.parametrize(

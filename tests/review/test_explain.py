@@ -90,6 +90,14 @@ def test_a_capability_is_explained_by_each_tool_that_has_its_power():
   - denied by the gate `self_modification`
       --> obagent:defaults  tools: [plugin_manager, "cordis_*"]
 
+`plugin_market`: closed
+  · has the power of `network.fetch`
+      --> obagent:hosts/dsh  plugin_market: [network.fetch]
+  - `general` is `full`, but that gives only tools that a capability binds
+      --> obagent:defaults  permission: full
+  - the gate `confirm` asks a person, which a child can't do (it has the power of `network.fetch`)
+      --> policy.yml:4  confirm: {action: ask, capabilities: [network.fetch], except: [web_fetch]}
+
 `workflow`: closed
   · has the power of `shell.execute`, which implies `network.fetch`
       --> obagent:capabilities  shell.execute:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from obagent.hosts.trial import Observation, Session, Start, Visit
 from obagent.hosts.verify.expectations import Expectation, Finding, compare
+from obagent.hosts.verify.powers import unknown_powers
 from obagent.judge.view import SessionView
 from obagent.plan.host import Host
 from obagent.plan.model import Child, Mode, Plan
@@ -52,7 +53,10 @@ class Case(Struct, frozen=True):
         view = plan.view(self.select, enabled=enabled, host_tools=host_tools)
         main = view.agent(variables=sight.live_variables)
         asks = {tool for tool, verdict in view.verdicts(view.offered).items() if verdict == "ask"}
-        yield compare(label, Expectation({*main.tools}, main.prompt, asks), sight)
+        unknown = unknown_powers(plan, {*main.tools})
+        yield compare(
+            label, Expectation({*main.tools}, main.prompt, asks, unknown_powers=unknown), sight
+        )
         if self.starts_children and not visit.has_children:
             yield Finding("children", skipped="this profile can't start any")
         elif self.starts_children:
@@ -84,17 +88,25 @@ def _child_finding(
     is_role = view.plan.entries[id].role is not None
     label = f"{id}, {'role' if is_role else mode}"
     tool = child.modes[mode]
-    closed = f"`{tool}` is closed in every session" if tool and tool not in view.offered else ""
+    is_closed = tool and tool not in view.offered and not view.unavailable(id)
+    closed = f"`{tool}` is closed in every session" if is_closed else ""
     if not tool and view.plan.session.locked and id not in view.active:
         closed = "the plan is locked without it"
     route = child.model.route if child.model else parents_route
-    barred = view.unavailable(id) or closed or _model_bar(view.plan, route)
+    barred = closed or view.unavailable(id) or _model_bar(view.plan, route)
+    if (
+        barred
+        and not closed
+        and view.plan.entries[id].selected
+        and not (seen.sight or seen.skipped)
+    ):
+        return Finding(label, differences=[f"it is selected, but can't start: {barred}"])
     if barred or seen.sight is None:
         return _unjudged(label, seen, barred)
-    planned = view.agent(id, mode, seen.sight.live_variables)
+    planned, prompt = view.offer(id, mode, seen.sight.live_variables)
     most = child.limits.max_tokens if child.limits else None
-    tools = {*planned.tools, *_ROLE_TOOLS.intersection(child.tools if is_role else ())}
-    expected = Expectation(tools, planned.prompt, model=child.model, max_tokens=most)
+    tools = {*planned, *_ROLE_TOOLS.intersection(child.tools if is_role else ())}
+    expected = Expectation(tools, prompt, model=child.model, max_tokens=most)
     return compare(label, expected, seen.sight)
 
 

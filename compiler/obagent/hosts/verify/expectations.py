@@ -18,6 +18,7 @@ class Expectation(Struct, frozen=True):
     asks: Set[str] = frozenset()  # Those of `tools` that need a person's yes.
     model: Model | None = None
     max_tokens: int | None = None
+    unknown_powers: str = ""  # Why some of `tools` may undo what the plan says.
 
 
 class Finding(Struct, frozen=True, rename="camel"):
@@ -32,9 +33,10 @@ class Finding(Struct, frozen=True, rename="camel"):
 
 def compare(agent: str, expected: Expectation, sight: Sight) -> Finding:
     closed = [attempt for attempt in sight.attempts if attempt.tool not in expected.tools]
+    found = [*_tools(expected, sight), *_prompt(expected.prompt, sight), *_model(expected, sight)]
     return Finding(
         agent,
-        [*_tools(expected, sight), *_prompt(expected.prompt, sight), *_model(expected, sight)],
+        [*found, *filter(None, [expected.unknown_powers])],
         offered=len(_offered(expected, sight)),
         refused=sum(attempt.refusal is not None for attempt in closed),
         prompt_lines=len(expected.prompt.splitlines()),

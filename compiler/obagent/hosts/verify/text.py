@@ -21,9 +21,10 @@ def render_summary(host: str, findings: Sequence[Finding]) -> str:
         verdict = f"{host} differs from the plan in {wrong:,} of {counted(len(tried), 'case')}."
         return style(verdict, fg="red", bold=True)
     refused = counted(sum(finding.refused for finding in tried), "call")
+    skipped = len(findings) - len(tried)
     return (
         style(f"{host} enforces the plan.", fg="green", bold=True)
-        + " Each agent got exactly the planned tools and prompt,\n"
+        + f" Each agent {'that ran ' * bool(skipped)}got exactly the planned tools and prompt,\n"
         f"and {refused} to closed tools were refused. No tokens were spent."
     )
 
