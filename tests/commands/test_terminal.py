@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from obagent.cli import COMMANDS
-from support import compiled, obagent, policy
+from support import compiled, obagent, policy, write
+from support.hub import path_hub, role
 
 PROGRAM = str(Path(sys.executable).with_name("obagent"))
 
@@ -54,7 +55,9 @@ def test_colour_on_a_terminal_only(command, body):
     ],
 )
 def test_any_locale(env):
-    compiled("entries: {general: {persona: 你好}}")
+    write("提示.md", "你好")
+    hub = path_hub(role(files={"说明.md": "x"}))
+    compiled(hub + "entries: {general: {persona: {file: 提示.md}}, scribe: {role: team/scribe}}")
     assert run("compile", "--check", env=env).returncode == 0
     for arguments in (["show"], ["show", "--agent", "general"]):
         done = run(*arguments, env=env)

@@ -43,7 +43,14 @@ def test_it_is_vendored_with_the_files_that_it_names(commit):
     plan = compiled(extends(), POLICY)
     assert (plan.authoring.max_entries, plan.segments["rules"].text.render()) == (4, "Be kind.\n")
     assert {baseline.commit for baseline in plan.baselines.values()} == {commit}
-    assert vendored() == [".gitattributes", "baseline.yml", "common.yml", "pin.json", "rules.md"]
+    assert vendored() == [
+        ".gitattributes",
+        ".gitignore",
+        "baseline.yml",
+        "common.yml",
+        "pin.json",
+        "rules.md",
+    ]
     assert errors(extends() + "authoring: {maxEntries: 9}", POLICY) == [("exceeds-baseline", 4)]
 
 
@@ -124,3 +131,48 @@ def test_a_path_is_followed_from_the_file_that_names_it():
     policy("extends: [{git: ../../service/x/plat, ref: v1, file: b.yml}]", "org/agents/common.yml")
     publish(3, "v2")
     assert "no_web_search" in compiled(extends("v2"), POLICY).deny
+
+
+def test_under_a_git_that_distrusts_bare_repositories():
+    git("config", "--global", "safe.bareRepository", "explicit")
+    assert compiled(extends(), POLICY).authoring.max_entries == 4
+
+
+@pytest.mark.parametrize("default", ["sha1", "sha256"])
+def test_either_kind_of_object_id(default, monkeypatch):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", default)
+    assert compiled(extends(), POLICY).authoring.max_entries == 4
+    shutil.rmtree("org/.git")
+    git("init", "--object-format=sha256", "org")
+    commit = publish(2, "v2")
+    for ref in ("v2", f"'{commit}'"):
+        assert {each.commit for each in compiled(extends(ref), POLICY).baselines.values()} == {
+            commit
+        }
+
+
+@pytest.mark.parametrize("tag", ["版本-1", "é=1,(2)"])
+def test_a_tag_may_have_any_name_that_git_allows(tag):
+    publish(2, tag)
+    assert compiled(extends(f"'{tag}'"), POLICY).authoring.max_entries == 2
+
+
+@pytest.mark.parametrize("ref", ["--upload-pack=x", "+v1", "v1:refs/heads/x", "v*", "a b", "^v1"])
+def test_a_ref_is_no_option_or_refspec(ref):
+    assert errors(extends(f"'{ref}'"), POLICY) == [("invalid-value", 3)]
+
+
+def test_the_projects_ignore_rules_leave_nothing_out():
+    write("service/.gitignore", "*.json\n*.md\nagents/\n!*.plan.json\n")
+    compiled(extends(), POLICY)
+    git("add", ".", cwd="service")
+    git("commit", "-m", "Add the policy", cwd="service")
+    git("clone", "service", "clone")
+    assert obagent("compile clone/policy.yml --check").exit_code == 0
+
+
+def test_a_warning_of_ssh_does_not_hide_the_cause(monkeypatch):
+    said = "Warning: Permanently added a key.\\ngit@localhost: Permission denied (publickey).\\n"
+    monkeypatch.setenv("GIT_SSH_COMMAND", f"printf '{said}' >&2; exit 255; :")
+    body = "extends: [{git: 'ssh://git@localhost/org', ref: v1, file: b.yml}]"
+    assert "Permission denied" in obagent(["compile", policy(body)]).stderr

@@ -205,3 +205,31 @@ def test_prefixes_and_exceptions_follow_a_rename():
     assert "code_review" not in migrated(0, gates).entries
     gates = "gates: {g: {tools: ['subagent_*'], except: [subagent_code_audit]}}"
     assert "code_review" in migrated(0, gates).entries
+
+
+FULL = {
+    "own": "{when: Call it., persona: Mine., permission: full}",
+    "override": "{permission: full}",
+    "capabilities": "{capabilities: [shell.execute]}",
+}
+
+
+@pytest.mark.parametrize("other", FULL)
+def test_a_selection_does_not_move_to_an_entry_with_more_power(other):
+    body = f"entries:\n  code_audit: {{selected: true}}  # note\n  code_review: {FULL[other]}\n"
+    audit, review = map(migrated(1, body).entries.get, ("code_audit", "code_review"))
+    assert audit.selected and "bash" not in audit.child.tools
+    assert not review.selected and "bash" in review.child.tools
+    assert "# note" in Path("policy.yml").read_text()
+
+
+def test_nor_does_a_preset_or_a_check():
+    body = "session: {presets: {p: [code_audit]}}\nchecks: {c: {agent: code_audit, cannot: [bash]}}"
+    plan = migrated(1, f"entries: {{code_review: {FULL['own']}}}\n{body}")
+    assert plan.session.presets == {"p": ("code_audit",)}
+
+
+def test_nor_does_power_move_to_an_entry_that_is_selected():
+    plan = migrated(1, "entries: {code_audit: {permission: full}, code_review: {selected: true}}")
+    assert "bash" not in plan.entries["code_review"].child.tools
+    assert not plan.entries["code_audit"].selected

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from obagent.diagnostics import Refusal
 from obagent.roles.bundles.bundle import load_bundle
 from obagent.roles.bundles.canonical import WHITESPACE, canonical_json, collation_key
+from obagent.roles.bundles.files import read_folder
 from obagent.roles.hubs.catalog import match_row, parse_catalog
 from obagent.roles.hubs.folder import read_role
 from obagent.source.reader import WORK_TREE
@@ -209,3 +210,10 @@ JSON = st.recursive(
 @given(JSON)
 def test_no_other_lock_fits(lock):
     assert refusal(role() | {"bundle.lock.json": canonical(lock)}).code == "digest-mismatch"
+
+
+def test_a_role_that_is_vendored_already_keeps_its_names():
+    folder = write_role(role(files={"aux.md": "x", "auxiliary.md": "x"}), "scribe")
+    assert "aux.md" in read_folder(folder, "scribe", WORK_TREE, installed=True)
+    with pytest.raises(Refusal, match="has a name that Windows"):
+        read_folder(folder, "scribe", WORK_TREE)

@@ -5,11 +5,18 @@ import json
 import select
 import socket
 import socketserver
+import ssl
 import tarfile
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
+import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
+from urllib3.util import create_urllib3_context
 
 from support import compiled, diagnostics, obagent, policy
 from support.hub import (
@@ -17,6 +24,7 @@ from support.hub import (
     archive_of,
     canonical,
     catalog_of,
+    certificates,
     lock_of,
     locked,
     on_disk,
@@ -112,6 +120,10 @@ MIB = 1 << 20
         (holding({f"{n}.md": "" for n in range(253)}), "more than 256 files"),
         (holding({"a.png": bytes(MIB + 1)}), "more than 1,048,576 bytes"),
         (holding({f"{n}.png": bytes(MIB) for n in range(8)}), "8,388,608 bytes in all"),
+        *(
+            (holding({name: ""}), "Windows can't check out")
+            for name in ("aux.md", "x/COM1.a.md", "nul/a.md", "ab:c.md", "a?.md", "a./b.md")
+        ),
         (holding({".env": ""}), "`.env` is hidden"),
         (holding({".github/a.md": ""}), "`.github/a.md` is hidden"),
         (holding({"skills/scripts/a.md": ""}), "is named like code"),
@@ -279,6 +291,27 @@ def test_a_certificate_must_be_trusted(hub, monkeypatch):
     monkeypatch.delenv("SSL_CERT_FILE")
     assert "certificate is not trusted" in refused(hub, 2)
     assert hub.requests == []
+
+
+def test_the_advice_on_a_certificate_fits_its_fault(hub, monkeypatch):
+    hub.publish(role())
+    trustme.CA().cert_pem.write_to_path("other.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", "other.pem")
+    policy(hub.settings() + ENTRY)
+    assert "`other.pem`, which lacks the authority" in obagent("compile").stderr
+
+    # The hub's authority as a company might have issued it, held to Python 3.13's rules.
+    authority, _ = certificates()
+    full = x509.load_pem_x509_certificate(authority.cert_pem.bytes())
+    key = load_pem_private_key(authority.private_key_pem.bytes(), None)
+    kept = [each for each in full.extensions if not isinstance(each.value, x509.KeyUsage)]
+    dates = full.not_valid_before_utc, full.not_valid_after_utc
+    lax = x509.CertificateBuilder(full.issuer, full.subject, key.public_key(), 1, *dates, kept)
+    Path("other.pem").write_bytes(lax.sign(key, SHA256()).public_bytes(Encoding.PEM))
+    strict = partial(create_urllib3_context, verify_flags=ssl.VERIFY_X509_STRICT)
+    monkeypatch.setattr("urllib3.connection.create_urllib3_context", strict)
+    said = obagent("compile").stderr
+    assert "`keyUsage`" in said and "SSL_CERT_FILE" not in said
 
 
 def test_a_password_in_a_url_is_refused_and_not_shown(hub):

@@ -22,6 +22,12 @@ def read(data):
 # Each edit is asked for by the value of its expected text.
 EDITS = {
     "a value": ("a:   1  # one\nb: '2'\n", "a:   3  # one\nb: '2'\n"),
+    "quotes stay": ("a: 'b'\nc: [\"d\", 'e']\n", "a: 'it''s'\nc: [\"f\", 'g']\n"),
+    "quotes that can't hold it": ("a: 'b'\nc: 'd'\n", 'a: "\\u200B"\nc: 1\n'),
+    "blank lines with tabs": (
+        "a: |\n  \tx\n\t\nb:\n\t\n  c: 1\n",
+        "a: |\n  \tx\n\t\nb:\n\t\n  c: 2\n",
+    ),
     "true is not 1": ("a: 1\n", "a: true\n"),
     "an absent value": ("a:  # none\nb: 2\n", "a: 1  # none\nb: 2\n"),
     "a key goes, its neighbours stay": (
@@ -95,6 +101,16 @@ def test_a_key_is_renamed_in_place():
     renamed = {("e", "old"): "new", ("e", "z", "old"): "new"}
     new = rewrite(old, "f.yml", wanted, renamed=renamed)
     assert new == b"e:\n  new:  # mine\n    v: 1.10\n    w: 2\n  z: {new: 1}\n"
+
+
+def test_a_renamed_key_keeps_its_quotes():
+    assert rewrite(b"'a': 1\n", "f.yml", {"b": 1}, renamed={("a",): "b"}) == b"'b': 1\n"
+
+
+def test_a_key_that_gives_way_leaves_its_comments():
+    old = b"e:\n  a:  # one\n    v: '# no'  # two\n  b: 2\n"
+    new = rewrite(old, "f.yml", {"e": {"b": 2}}, renamed={("e", "a"): "b"})
+    assert new == b"e:\n  # one\n  # two\n  b: 2\n"
 
 
 def test_a_key_renamed_to_one_that_exists_gives_way():

@@ -194,7 +194,7 @@ class Hub:
     """
 
     def __init__(self, scratch):
-        authority, context = _certificates()
+        authority, context = certificates()
         self.ca_file = str(Path(scratch) / "ca.pem")
         authority.cert_pem.write_to_path(self.ca_file)
         self.rows, self.pages, self.requests = {}, {}, []
@@ -294,7 +294,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @cache
-def _certificates():
+def certificates():
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("localhost", "127.0.0.1").configure_cert(context)
     return authority, context

@@ -76,6 +76,9 @@ def main() -> None:
 
 
 def run() -> None:
+    # Policies, plans and git name files in UTF-8, whatever the locale. Only a start can set that.
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # A command is short and makes almost no cycles: collecting them would only cost time.
     gc.disable()
     for stream in (sys.stdout, sys.stderr):

@@ -13,9 +13,8 @@ from obagent.policy.layers import over_defaults
 from obagent.policy.model import Policy, typed_policy
 from obagent.roles.selector import role_entries
 from obagent.roles.vendored.prune import pinning_policies, remove_pins, unused_pins
-from obagent.roles.vendored.shelf import refuse_links
 from obagent.source.lock import locked
-from obagent.source.reader import MAX_FILE_BYTES, WORK_TREE, display_name
+from obagent.source.reader import MAX_FILE_BYTES, WORK_TREE, display_name, refuse_links
 from obagent.source.text import decode
 from obagent.source.yaml import parse_yaml
 

@@ -21,11 +21,13 @@ from obagent.pipeline.options import Options
 from obagent.source.git import GitRevision, git
 from obagent.source.lock import locked
 from obagent.source.node import Node
-from obagent.source.reader import Item, Reader, display_name, read_bytes
-from obagent.source.write import Vendoring, write_atomically, write_undoably
+from obagent.source.reader import WORK_TREE, Item, Reader, display_name, read_bytes, refuse_links
+from obagent.source.write import VERBATIM, Vendoring, write_atomically, write_undoably
 
 VENDORED = ".obagent/baselines"
 _PIN = "pin.json"
+# A baseline may name files whose names start with a dot, so only drafts and litter are ignored.
+GIT_FILES = {".gitattributes": VERBATIM, ".gitignore": b"!*\n.*.tmp\n.DS_Store\n"}
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -138,15 +140,7 @@ class _Fetched:
     def __init__(self, origin: Origin, start: Path, folder: Path, elsewhere: Reader) -> None:
         clone = Path(mkdtemp(prefix="obagent-"))
         weakref.finalize(self, shutil.rmtree, clone, ignore_errors=True)
-        url = origin.git if ":" in origin.git else os.path.normpath(start / origin.git)
-        failure = f"can't fetch `{origin.ref}` of `{origin.git}`"
-        help = "check the URL (https, ssh or a path), the ref, and that `git ls-remote` reaches it"
-        for arguments in (
-            ("init", "--quiet", "--bare"),
-            ("fetch", "--quiet", "--depth=1", "--no-tags", "--", url, origin.ref),
-            ("rev-parse", "FETCH_HEAD^{commit}"),
-        ):
-            self.commit = git(clone, *arguments, failure=failure, help=help).strip()
+        self.commit = _fetch(origin, start, clone)
         self.origin, self.start, self.folder, self.elsewhere = origin, start, folder, elsewhere
         self.root = folder / self.commit[:12]
         self.revision = GitRevision(clone, self.commit, self.root)
@@ -178,7 +172,9 @@ class _Fetched:
         text = msgspec.json.format(msgspec.json.encode(pin, order="sorted"), indent=2)
         wanted = {self.folder / _PIN, *(self.root / name for name in self.files)}
         with locked(self.start), ExitStack() as undo:
-            write_undoably(self.folder.parent / ".gitattributes", b"* -text\n", undo)
+            for name, data in GIT_FILES.items():
+                refuse_links(self.folder.parent / name, WORK_TREE)
+                write_undoably(self.folder.parent / name, data, undo)
             for path in [self.folder / _PIN, self.root, *self.root.rglob("*")]:
                 if path.is_symlink() or (path.is_file() and path not in wanted):
                     path.unlink()
@@ -190,6 +186,24 @@ class _Fetched:
             for old in self.folder.iterdir():
                 if old.is_dir() and old != self.root:
                     shutil.rmtree(old)
+
+
+def _fetch(origin: Origin, start: Path, clone: Path) -> str:
+    """Make `clone` a repository that holds the origin's commit, and return its id."""
+    url = origin.git if ":" in origin.git else os.path.normpath(start / origin.git)
+    env = {"GIT_ALLOW_PROTOCOL": "https:ssh:file"}
+
+    def run(*arguments: str) -> str:
+        failure = f"can't fetch `{origin.ref}` of `{origin.git}`"
+        help = "check the URL (https, ssh or a path), the ref, and that `git ls-remote` reaches it"
+        return git(clone, *arguments, failure=failure, help=help, env=env)
+
+    # A repository takes objects of its own kind only, which shows in the length of any id.
+    id = (run("ls-remote", "--", url, "HEAD", origin.ref) or origin.ref).split()[0]
+    env["GIT_DEFAULT_HASH"] = "sha256" if len(id) == 64 else "sha1"
+    run("init", "--quiet", "--template=")  # Not bare, which git may be told to distrust.
+    run("fetch", "--quiet", "--depth=1", "--no-tags", "--", url, origin.ref)
+    return run("rev-parse", "FETCH_HEAD^{commit}").strip()
 
 
 def _not_plain(path: Path) -> Refusal:

@@ -93,32 +93,63 @@ class _File:
     def rename(self, old: str, new: str) -> None:
         if self.is_users_own(old):
             return
-        entries = self.fields("entries")
+        modes = ("one-shot", "continuable")
+        names = {old: new} | {delegation_tool(old, m): delegation_tool(new, m) for m in modes}
+        names |= {f"{before}*": f"{after}*" for before, after in names.items()}
+        entries, mentions = self.fields("entries"), self.mentions(names)
+        if (old in entries or mentions) and self.would_gain(old, new):
+            self.keep_apart(old, new)
+            return
         if old in entries and new in entries:
             self.put(_folded(entries[old], entries[new]), "entries", new)
             self.remove("entries", old, f"`{old}` is merged into `{new}`")
         elif old in entries:
             self.notes.append(Related(f"`{old}` is now `{new}`", entries[old].key_at))
-            self.renamed["entries", old] = new
             moved = {new if id == old else id: entry for id, entry in entries.items()}
             self.put(self.root.nearest("entries").with_fields(moved), "entries")
-        modes = ("one-shot", "continuable")
-        names = {old: new} | {delegation_tool(old, m): delegation_tool(new, m) for m in modes}
-        names |= {f"{before}*": f"{after}*" for before, after in names.items()}
-        for name in self.fields("session", "presets"):
-            self.follow(names, "session", "presets", name)
-        for name in self.fields("gates"):
-            for key in ("tools", "except"):
-                self.follow(names, "gates", name, key)
-        for name in self.fields("checks"):
-            for key in ("agent", "can", "cannot"):
-                self.follow(names, "checks", name, key)
+        self.renamed["entries", old] = new
+        for path in mentions:
+            self.follow(names, *path)
+
+    def mentions(self, names: Collection[str]) -> list[tuple[str, ...]]:
+        """Return the paths of the scalars and lists that hold one of these names."""
+        paths = [
+            *(("session", "presets", name) for name in self.fields("session", "presets")),
+            *(("gates", name, key) for name in self.fields("gates") for key in ("tools", "except")),
+            *(
+                ("checks", name, key)
+                for name in self.fields("checks")
+                for key in ("agent", "can", "cannot")
+            ),
+        ]
+        nodes = ((path, node) for path in paths if (node := self.root.find(*path)))
+        return [p for p, node in nodes if any(item.text in names for item in node.items or [node])]
+
+    def would_gain(self, old: str, new: str) -> bool:
+        """Say whether, as one entry, what selects either would start an agent with more power."""
+        before, after = (self.fields("entries", id) for id in (old, new))
+        if self.is_users_own(new):
+            return True
+        if after.keys() & POWER_KEYS:
+            return _extra_power(after) not in (None, _extra_power(before))
+        in_preset = any(path[0] == "session" for path in self.mentions([new]))
+        selected = in_preset or ("selected" in after and after["selected"].data)
+        return bool(after and selected and _extra_power(before))
+
+    def keep_apart(self, old: str, new: str) -> None:
+        """Make `old` an entry of the user's, with what the built-in `new` would have given it."""
+        own, model = self.fields("entries", old), built_in("defaults").nearest("entries", new)
+        keys = ("when", "persona", *(() if own.keys() & POWER_KEYS else ("permission",)))
+        fields = own | {key: model.fields[key] for key in keys if key not in own}
+        place = self.root.nearest("entries", old)
+        why = f"`{old}` is no longer built in, and differs from this `{new}`: it becomes your own"
+        self.notes.append(Related(why, place.key_at))
+        entries = self.fields("entries") | {old: place.with_fields(fields)}
+        self.put(self.root.nearest("entries").with_fields(entries), "entries")
 
     def follow(self, names: dict[str, str], *path: str) -> None:
         """Put the new names into the scalar or list at `path`."""
-        node = self.root.find(*path)
-        if node is None or not any(item.text in names for item in node.items or [node]):
-            return
+        node = self.root.nearest(*path)
         items = {}
         for item in node.items or [node]:
             if name := names.get(item.data):
@@ -146,6 +177,12 @@ class _File:
                     self.notes.append(Related(why, item.at))
             live = [item for item in preset.items if item.data in known]
             self.put(preset.with_items(live), "session", "presets", name)
+
+
+def _extra_power(entry: dict[str, Node]) -> object:
+    """Return what an override grants, unless that is nothing or `readonly`."""
+    stated = next((entry[key].data for key in sorted(POWER_KEYS) if key in entry), None)
+    return None if stated in ([], "readonly") else stated
 
 
 def _folded(old: Node, new: Node) -> Node:

@@ -4,6 +4,8 @@ import errno
 import os
 import subprocess
 import weakref
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +15,8 @@ from obagent.source.reader import Item, Kind
 
 TIMEOUT_SECONDS = 120
 _MAX_LINKS = 40
+_MOST_SAID = 2_000  # Characters.
+_MOST_LINK_BYTES = 4_096
 _KINDS: dict[str, Kind] = {
     "100644": "file",
     "100755": "executable",
@@ -22,26 +26,31 @@ _KINDS: dict[str, Kind] = {
 }
 
 
+def _command(folder: Path, *arguments: str) -> list[str]:
+    # Committed files can look like a repository, whose settings would then start programs.
+    return ["git", "-c", "safe.bareRepository=explicit", "-C", str(folder), *arguments]
+
+
 def _environment() -> dict[str, str]:
     # A git hook sets these for its own repository, and they would win over the folder.
     local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
     kept = {name: value for name, value in os.environ.items() if name not in local}
-    return kept | {"GIT_ALLOW_PROTOCOL": "https:ssh:file", "GIT_TERMINAL_PROMPT": "0"}
+    return kept | {"GIT_TERMINAL_PROMPT": "0"}
 
 
-def git(folder: Path, *arguments: str, failure: str, help: str) -> str:
+def git(folder: Path, *arguments: str, failure: str, help: str, env: Mapping[str, str] = {}) -> str:
     """Return git's output. If it fails, raise `BrokenEnvironment` with `failure` and its reason."""
     try:
         done = subprocess.run(
-            ["git", "-C", str(folder), *arguments],
-            env=_environment(),
+            _command(folder, *arguments),
+            env={**_environment(), **env},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=TIMEOUT_SECONDS,
         )
         if done.returncode == 0:
             return os.fsdecode(done.stdout)
-        reason = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
+        reason = _reason(os.fsdecode(done.stderr))
     except FileNotFoundError:
         reason, help = "git is not installed", "install git"
     except subprocess.TimeoutExpired:
@@ -50,11 +59,17 @@ def git(folder: Path, *arguments: str, failure: str, help: str) -> str:
     raise BrokenEnvironment(Diagnostic(code="git-failed", message=message, help=help))
 
 
+def _reason(said: str) -> str:
+    """Any line may hold the cause, as ssh and the server speak before git does."""
+    lines = (" ".join(line.split()).removeprefix("fatal: ") for line in said.splitlines())
+    text = " ".join(dict.fromkeys(filter(None, lines)))
+    return text if len(text) <= _MOST_SAID else f"…{text[-_MOST_SAID:]}"
+
+
 class _Object(Struct, frozen=True):
     kind: Kind
     repository: Path
     id: str
-    size: int = 0
 
 
 class GitRevision:
@@ -89,7 +104,7 @@ class GitRevision:
         found = self._get(path)
         if found.kind == "folder":
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
-        return bytes(most + 1) if found.size > most else self._blob(found)
+        return self._blob(found, most)
 
     def resolve(self, path: Path) -> Path:
         pending, links = [*reversed(path.absolute().parts)], 0
@@ -101,7 +116,7 @@ class GitRevision:
                 current = Path(os.path.realpath(current))
             elif (found := self._find(current)) and found.kind == "symlink" and links < _MAX_LINKS:
                 links += 1
-                pending += reversed(Path(os.fsdecode(self._blob(found))).parts)
+                pending += reversed(Path(os.fsdecode(self._blob(found, _MOST_LINK_BYTES))).parts)
                 current = current.parent
         return current
 
@@ -127,33 +142,43 @@ class GitRevision:
             self._folders[folder] = _listing(tree, folder) if tree and tree.kind == "folder" else {}
         return self._folders[folder]
 
-    def _blob(self, blob: _Object) -> bytes:
-        if blob.repository not in self._batches:
-            command = ["git", "-C", str(blob.repository), "cat-file", "--batch"]
-            pipe = subprocess.PIPE
-            process = subprocess.Popen(command, env=_environment(), stdin=pipe, stdout=pipe)
-            weakref.finalize(self, process.communicate)
-            self._batches[blob.repository] = process
-        batch = self._batches[blob.repository]
+    def _blob(self, blob: _Object, most: int) -> bytes:
+        batch = self._batches.pop(blob.repository, None)
+        if batch is None:
+            command, pipe = _command(blob.repository, "cat-file", "--batch"), subprocess.PIPE
+            batch = subprocess.Popen(
+                command, env=_environment(), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+            )
+            weakref.finalize(self, _end, batch)
         assert batch.stdin and batch.stdout
-        batch.stdin.write(f"{blob.id}\n".encode())
-        batch.stdin.flush()
-        if b" blob " not in batch.stdout.readline():
-            raise OSError(errno.EIO, "git does not have its content")
-        return batch.stdout.read(blob.size + 1)[:-1]
+        with suppress(BrokenPipeError):
+            os.write(batch.stdin.fileno(), f"{blob.id}\n".encode())
+        _, is_blob, size = batch.stdout.readline().partition(b" blob ")
+        if not is_blob:
+            raise OSError(errno.EIO, "git does not have its content, and can't fetch it")
+        if int(size) > most:
+            return bytes(most + 1)  # The rest is unread, so this process is of no more use.
+        self._batches[blob.repository] = batch
+        return batch.stdout.read(int(size) + 1)[:-1]
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    process.communicate()
 
 
 def _listing(tree: _Object, folder: Path) -> dict[str, _Object]:
+    """Ask for no sizes: for those, a partial clone would fetch every file."""
     rows = git(
         tree.repository,
-        *("ls-tree", "-z", "--long", "--full-tree", tree.id),
+        *("ls-tree", "-z", "--full-tree", tree.id),
         failure=f"git can't list `{folder.name}`",
         help="if it is a submodule, check it out and fetch the commit that is compared",
     )
     names = {}
     for row in rows.split("\0")[:-1]:
         facts, _, name = row.partition("\t")
-        mode, _, id, size = facts.split()
+        mode, _, id = facts.split()
         repository = folder / name if mode == "160000" else tree.repository
-        names[name] = _Object(_KINDS.get(mode, "other"), repository, id, int(size.strip("-") or 0))
+        names[name] = _Object(_KINDS.get(mode, "other"), repository, id)
     return names

@@ -103,3 +103,11 @@ def read_bytes(path: Path, reader: Reader = WORK_TREE, most: int = MAX_FILE_BYTE
 
 def read_source(path: Path, reader: Reader = WORK_TREE) -> Source:
     return decode(display_name(path), read_bytes(path, reader))
+
+
+def refuse_links(path: Path, reader: Reader) -> None:
+    """A committed link could turn a read, a write or a removal on any folder of the machine."""
+    if reader.resolve(path) != path:
+        message = "what is vendored may not lie behind a link"
+        help = "replace the link by what it points to"
+        raise refusal("outside-project", message, Position(display_name(path)), help)

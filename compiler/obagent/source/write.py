@@ -11,6 +11,8 @@ from obagent.source.reader import display_name
 
 # Puts a fetched role or baseline under .obagent/. It counts only if its block succeeds.
 Vendoring = Callable[[], AbstractContextManager[None]]
+# The .gitattributes of what is vendored: git must keep every byte, whatever the repository says.
+VERBATIM = b"* -text -filter -ident -working-tree-encoding\n"
 
 
 def holds(path: Path, data: bytes) -> bool:

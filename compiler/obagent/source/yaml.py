@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 from yaml import MarkedYAMLError, events
-from yaml._yaml import CParser
 
 from obagent.diagnostics import Diagnostic, Refusal, Related, in_reading_order
 from obagent.diagnostics.codes import Code
 from obagent.source.node import Node, Tagged
 from obagent.source.text import Source
 from obagent.source.yaml_errors import check_characters, syntax_error
+from obagent.source.yaml_tabs import event_reader
 
 MAX_DEPTH = 64
 MAX_VALUES = 600_000  # These two count an alias as all that it stands for.
@@ -77,7 +77,7 @@ class _Builder:
         self.source = source
         self.merge_keys = merge_keys
         self.keep_tags = keep_tags
-        self.next_event: Any = CParser(source.text).get_event
+        self.next_event = event_reader(source.text)
         self.duplicates: list[Diagnostic] = []
         self.anchors: dict[str, tuple[Node, int, int, int]] = {}
         self.values = self.characters = self.deepest = 0

@@ -16,6 +16,7 @@ _ALLOWED_ASCII = bytes([9, 10, 13, *range(32, 127)])
 _CAUSES = (
     (r"^(<{7}|={7}|>{7})( |$)", "this is a merge conflict: keep one side and delete the markers"),
     (r"^```", "delete the Markdown fence around the YAML"),
+    (r"^ *\t\s*$", "delete the tab on this blank line"),
     (r"^ *\t", "indent with spaces: YAML forbids tabs there"),
     (r"^[ -]*[\xa0\u3000]|:[\xa0\u3000]", "replace the non-breaking space by a plain one"),
     (r"^\s*[\w.-]+：", "replace the full-width colon `：` by `: `"),

@@ -9,8 +9,7 @@ import msgspec
 from obagent.diagnostics import Position, refusal
 from obagent.edits.importers.draft import Agent
 from obagent.roles.bundles.canonical import canonical_json
-from obagent.roles.vendored.shelf import refuse_links
-from obagent.source.reader import WORK_TREE, read_source
+from obagent.source.reader import WORK_TREE, read_source, refuse_links
 
 FORMAT = "obagent.imported/1"
 

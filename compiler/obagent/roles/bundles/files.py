@@ -26,6 +26,10 @@ _IMAGES = (".jpeg", ".jpg", ".png", ".webp")
 _CODE_FOLDERS = {"__pycache__", "bin", "dist", "node_modules", "scripts", "vendor"}
 _PACKAGE_FILES = {"package-lock.json", "pnpm-lock.yaml", "yarn.lock"}
 _NOT_PLAIN = re.compile(r"(^|/)(\.{0,2}(/|\Z)|[A-Za-z]:)|[\\\x00-\x1f\x7f]")
+_NOT_ON_WINDOWS = (
+    r'(?i)[<>:"|?*]|[. ](/|\Z)'
+    r"|(^|/)(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[0-9¹²³]) *([./]|\Z)"
+)
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # Left by looking at a folder.
 _KINDS = {"executable": "is executable", "symlink": "is a link", "other": "is a special file"}
 # Each pattern has a lowercase clue that is much quicker to look for.
@@ -51,7 +55,8 @@ def is_plain_path(path: str) -> bool:
 def read_folder(folder: Path, where: str, reader: Reader, *, installed: bool = False) -> Files:
     """Read a role's folder, following no link.
 
-    An `installed` role passed the rule on execute bits. Some file systems show one on every file.
+    An `installed` role passed the rules on names and execute bits that held when it was installed.
+    Some file systems show that bit on every file.
     """
     files: Files = {}
     waiting, entries, size = [""], 0, 0
@@ -63,7 +68,7 @@ def read_folder(folder: Path, where: str, reader: Reader, *, installed: bool = F
             path = prefix + item.name
             entries += 1
             kind = "file" if installed and item.kind == "executable" else item.kind
-            check_entry(where, path, kind, entries)
+            check_entry(where, path, kind, entries, installed=installed)
             if item.kind == "folder":
                 waiting.append(f"{path}/")
             else:
@@ -73,7 +78,7 @@ def read_folder(folder: Path, where: str, reader: Reader, *, installed: bool = F
     return files
 
 
-def check_entry(where: str, path: str, kind: str, number: int) -> None:
+def check_entry(where: str, path: str, kind: str, number: int, *, installed: bool = False) -> None:
     """Judge the `number`th file or folder of the role at `where`, before it is read."""
     names = path.split("/")
     folders = names if kind == "folder" else names[:-1]
@@ -83,6 +88,9 @@ def check_entry(where: str, path: str, kind: str, number: int) -> None:
         raise unsafe(where, path, "is not a plain relative path", "rename it")
     if "/." in f"/{path}":
         raise unsafe(where, path, "is hidden")
+    if not installed and re.search(_NOT_ON_WINDOWS, path):
+        help = 'rename it: no device such as `aux`, none of `<>:"|?*`, and no final dot or space'
+        raise unsafe(where, path, "has a name that Windows can't check out", help)
     if kind in _KINDS:
         raise unsafe(where, path, _KINDS[kind], "make it a plain file with no execute bit")
     if _CODE_FOLDERS.intersection(folders) or names[-1] in _PACKAGE_FILES:

@@ -1,5 +1,6 @@
 """HTTPS downloads that are bounded in time, in size and in where they lead."""
 
+import os
 import ssl
 import time
 from concurrent.futures import Future
@@ -19,6 +20,10 @@ from obagent.roles.hubs.urls import redirect_problem, url_problem
 MAX_REDIRECTS = 5
 _HEADERS = {"User-Agent": f"obagent/{__version__}"}
 _RETRY = "check the network and the hub's URLs, then try again"
+# OpenSSL's X509_V_ERR codes.
+_UNKNOWN_AUTHORITY = (2, 18, 19, 20, 21)
+_OUT_OF_DATE = (9, 10)
+_NOT_STRICT = range(80, 95)
 
 
 class Unreachable(BrokenEnvironment):
@@ -97,8 +102,7 @@ class Download:
         cause = error.args[0] if error.args else None
         if isinstance(cause, ssl.SSLCertVerificationError):
             problem = f"the server's certificate is not trusted ({cause.verify_message})"
-            help = "for a private certificate authority, set SSL_CERT_FILE to its certificate"
-            return BrokenEnvironment(self._failure(problem, help))
+            return BrokenEnvironment(self._failure(problem, _certificate_help(cause.verify_code)))
         if isinstance(error, ProxyError):
             return Unreachable(self._failure("the proxy did not connect", "check HTTPS_PROXY"))
         if isinstance(error, NewConnectionError):
@@ -115,6 +119,21 @@ class Download:
     ) -> Diagnostic:
         address = self.url.partition("?")[0]  # A query may hold a token.
         return Diagnostic(code=code, message=f"can't download {address}: {problem}", help=help)
+
+
+def _certificate_help(code: int) -> str:
+    if code in _NOT_STRICT:
+        return (
+            "a certificate on the way, often a company's authority, lacks a field such as "
+            "`keyUsage`, which Python demands from 3.13 on: have it reissued, or use Python 3.12"
+        )
+    if code in _OUT_OF_DATE:
+        return "check this machine's clock; if that is right, the certificate needs renewing"
+    if code not in _UNKNOWN_AUTHORITY:
+        return "check the hub's URLs, or tell the hub's owner"
+    if file := os.environ.get("SSL_CERT_FILE"):
+        return f"SSL_CERT_FILE names `{file}`, which lacks the authority that signed it: add that"
+    return "for a private certificate authority, set SSL_CERT_FILE to its certificate"
 
 
 def _pool(url: str) -> urllib3.PoolManager:

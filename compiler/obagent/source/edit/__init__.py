@@ -130,7 +130,7 @@ class _Editor:
             elif name in wanted and owners[name] is entry and entry.key:
                 if name != entry.name or self.is_stale(entry.key):
                     self.splicer.put(
-                        entry.key.start, entry.key.end, self.splicer.style.inline(name)
+                        entry.key.start, entry.key.end, self.splicer.inline(name, entry.key)
                     )
                     self.forget(entry.key)
                 elif entry.key.kind == "leaf":
@@ -139,6 +139,8 @@ class _Editor:
                     self.edit(entry.value, wanted[name], (*path, entry.name), (span, entry))
                     kept[name] = entry
                     continue
+            elif name != entry.name and not span.flow:  # It lives on in the key that has its name.
+                self.splicer.keep_comments(entry)
             self.forget(entry.value, entry.key)
         return kept, inherited
 

@@ -91,11 +91,16 @@ class _Emitter(Emitter):
         self.prepare_tag = cache(self.prepare_tag)  # type: ignore[method-assign]
 
     def write_double_quoted(self, text: Any, split: Any = True) -> None:
-        """Escape what is invisible, and leave the letters of every script as they are."""
-        quoted = json.dumps(text, ensure_ascii=False)
-        self.write_indicator(re.sub(r"[^ -~]", _escaped, quoted), True)
+        self.write_indicator(quoted(text), True)
 
     write_single_quoted = write_double_quoted
+
+
+def quoted(text: str, quote: str = '"') -> str:
+    """Escape what is invisible, and leave the letters of every script as they are."""
+    if quote == "'" and text.isprintable() and visible(text) == text:
+        return "'" + text.replace("'", "''") + "'"
+    return re.sub(r"[^ -~]", _escaped, json.dumps(text, ensure_ascii=False))
 
 
 def _escaped(found: re.Match[str]) -> str:

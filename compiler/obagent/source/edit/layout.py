@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 from yaml import events
-from yaml._yaml import CParser
 
 from obagent.source.node import Node
+from obagent.source.yaml_tabs import event_reader
 
 # Between two nodes there are only blanks, comments and indicators.
 _BLANK = r"(?:\s|#[^\r\n]*+)*+"
@@ -29,6 +29,7 @@ class Span(Struct, eq=False, gc=False):
     anchor: str | None
     flow: bool = False
     block_text: bool = False
+    quote: str = ""
     entries: list[Entry] = []
 
     def walk(self) -> Iterator[Span]:
@@ -58,7 +59,7 @@ class Entry(Struct, eq=False, gc=False):
 def layout(root: Node) -> Span:
     """Lay out a document that was parsed without merge keys."""
     text = root.source.text
-    stream = iter(CParser(text).get_event, None)
+    stream = iter(event_reader(text), None)
     for event in stream:
         if isinstance(event, events.NodeEvent) and event.start_mark.index == root.start:  # type: ignore[union-attr]
             return _span(text, event, stream, root)
@@ -73,6 +74,7 @@ def _span(text: str, event: Any, stream: Iterator[Any], node: Node | None) -> Sp
         span.kind = "alias"
     elif isinstance(event, events.ScalarEvent):
         span.block_text = event.style in ("|", ">")
+        span.quote = event.style if event.style in ("'", '"') else ""
         if span.block_text:
             span.end = start + len(text[start:end].rstrip(" \t\r\n"))
     else:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from itertools import pairwise
 from typing import Any
 
-from obagent.source.edit.fragments import Style
+from obagent.source.edit.fragments import Style, quoted
 from obagent.source.edit.layout import Entry, Span
 from obagent.source.text import Source
 
@@ -67,8 +67,8 @@ class Splicer:
     def replace(self, parent: Span, entry: Entry, value: Any, anchor: str | None = None) -> None:
         """Give an entry another value."""
         span = entry.value
-        if parent.flow:
-            first, rest = self.style.inline(value), []
+        if parent.flow or self._keeps_quotes(value, span):
+            first, rest = self.inline(value, span), []
         else:
             first, *rest = self.style.lines({"k": value} if entry.key else [value])
             first = first.removeprefix("k:" if entry.key else "-").removeprefix(" ")
@@ -79,6 +79,23 @@ class Splicer:
             if not (beside and first and (entry.key or not rest)):
                 start, first = entry.head, f" {first}".rstrip()
         self._replace(start, span, first, rest, self._column(entry.start))
+
+    def inline(self, value: Any, old: Span) -> str:
+        """Write a value on one line, in the quotes of the one that it replaces."""
+        return (
+            quoted(value, old.quote) if self._keeps_quotes(value, old) else self.style.inline(value)
+        )
+
+    def keep_comments(self, entry: Entry) -> None:
+        """Give the comments of an entry that is removed lines of their own, where it stood."""
+        spans = (span for part in (entry.key, entry.value) if part for span in part.walk())
+        leaves = [span for span in spans if not span.entries]
+        edges = [edge for leaf in leaves for edge in (leaf.start, leaf.end)]
+        ends = [*edges[2::2], self._line_end(entry.end)]
+        gaps = (self.text[start:end] for start, end in zip(edges[1::2], ends, strict=True))
+        comments = [comment for gap in gaps for comment in re.findall(r"#[^\r\n]*", gap)]
+        start = self._line_start(entry.start)
+        self.put(start, start, self._block(comments, self._column(entry.start)))
 
     def change(self, span: Span, removed: set[Entry], added: Additions) -> None:
         """Remove and add entries. A flow collection must keep one, a block must have one after."""
@@ -96,6 +113,9 @@ class Splicer:
             self.put(first.start, self._line_end(first.end), " " * level + brackets)
         for entry in others:
             self._remove_lines(entry.start, entry.end)
+
+    def _keeps_quotes(self, value: Any, old: Span) -> bool:
+        return bool(old.quote) and isinstance(value, str) and "\n" not in value
 
     def _replace(self, start: int, span: Span, first: str, rest: list[str], column: int) -> None:
         below = self._next_line(span.end)
