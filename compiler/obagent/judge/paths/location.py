@@ -70,7 +70,7 @@ class Roots:
             if anchor != own and whole.startswith(start):
                 between = names[len(root) : depth]
                 inner = _spelling(anchor, between, True) if between else None
-                floats = anchor == "./" or not between
+                floats = anchor == "./"
                 spellings.append(_spelling(anchor, names[len(root) :], folder, floats, inner))
         above = any(start != whole and start.startswith(whole) for _, _, start in roots)
         return Location(tuple(spellings), above)

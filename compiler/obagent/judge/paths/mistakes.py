@@ -63,8 +63,14 @@ def _in_start(pattern: str, opening: bool) -> Mistake | None:
 
 
 def _in_foreign_syntax(pattern: str, bare: str) -> Mistake | None:
+    if rule := re.fullmatch(r"(?:Read|Edit|Write)\((.+)\)", pattern):
+        return "a pattern has no tool's name round it", f"write `{rule[1]}`"
+    if re.search(r"\(.*\|.*\)|(^|[/*^])\\\.", bare) or re.fullmatch(r"\^.*\$", bare):
+        help = "write `*` for any characters and `.` for a dot, and list each alternative"
+        return "a pattern is no regular expression", help
     if "\\" in bare or re.search(r"[\w*]\\\*", pattern):
         slashed = re.sub(r"\\+", "/", pattern)
+        slashed = f".{slashed}" if slashed[0] == "/" else slashed
         help = f"write `{slashed}`" + ("; `[*]` is a plain star" if "\\*" in pattern else "")
         return "names are separated by `/`, not `\\`", help
     if variable := re.search(r"\$\{\w+\}|\$[A-Z_][A-Z0-9_]+\b|%[A-Za-z_]{3,}%", bare):
@@ -91,7 +97,7 @@ def _in_names(pattern: str, bare: str) -> Mistake | None:
         return "a pattern can't go up with `..`", help
     if "" in names or "." in names:
         tidy = "/".join(name for name in names if name not in ("", "."))
-        tidy += "/" if (tidy and names[-1] in ("", ".")) or (tidy and rest.endswith("/")) else ""
+        tidy += "/" if tidy and pattern.endswith(("/", "/.")) else ""
         start = anchor or ("" if "/" in tidy.rstrip("/") else "./")
         return f"`{pattern}` has an empty name or a `.` in it", f"write `{start}{tidy}`"
     if len(re.findall(r"\*+|\?|\[", bare)) > MAX_WILDCARDS:

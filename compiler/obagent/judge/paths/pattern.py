@@ -1,10 +1,10 @@
 """One pattern: where it starts, which names it asks for, and whether it meets a path."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
-from obagent.judge.algebra import Leaf
+from obagent.judge.algebra.formulas import Leaf
 from obagent.judge.paths import globs
 from obagent.judge.paths.folding import folded, normal
 from obagent.judge.paths.location import ANCHORS, Anchor, Location, Spelling, split_anchor
@@ -21,14 +21,14 @@ class Pattern(Leaf):
         names = [name for name in rest.split("/") if name]
         if not anchor and "/" not in rest.rstrip("/") and (not opening or rest.startswith("*")):
             names.insert(0, DEEP)
-        starts_deep = names[:1] == [DEEP]
+        starts_deep, ends_deep = names[:1] == [DEEP], names[-1:] == [DEEP]
         # `x/`, `x/*` and `x/**` all stand for what is in x.
         self.folder = rest.endswith("/")
-        if names[-1:] == [DEEP] or (names[-1:] == ["*"] and not self.folder):
+        if ends_deep or (names[-1:] == ["*"] and not self.folder):
             names, self.folder = names[:-1], True
         while names[-1:] == [DEEP]:
             names.pop()
-        if text.endswith("**/"):  # The folders in it, and not its files.
+        if ends_deep and rest.endswith("/"):  # The folders in it, and not its files.
             names.append("*")
         self.names = tuple(n for at, n in enumerate(names) if names[at : at + 2] != [DEEP, DEEP])
         # A closing `x/` also takes a file or a link named x, which could stand in for the folder.
@@ -80,19 +80,22 @@ class Pattern(Leaf):
             return self.form.fits(spelling.text)
         if self.form.fits(spelling.folded):
             return True
-        return spelling.normal is not None and self._normal_form.fits(spelling.normal)
+        text = self._normal_text(spelling)
+        return text is not None and self._normal_form.fits(text)
 
     def may_meet_below(self, folder: Spelling) -> bool:
         """Whether it could meet something in a folder that it does not meet as a whole."""
         if folder.anchor not in self.anchors or not (self.anchor or folder.floats):
             return False
-        forms = self._forms(folder)
-        return any(form.leads_through(text) for form, text in forms) and not self.meets(folder)
+        leads = self.form.leads_through(folder.text if self.opening else folder.folded)
+        if not leads and (text := self._normal_text(folder)):
+            leads = self._normal_form.leads_through(text)
+        return leads and not self.meets(folder)
 
-    def _forms(self, spelling: Spelling) -> Iterator[tuple["Form", str]]:
-        yield self.form, spelling.text if self.opening else spelling.folded
-        if not self.opening and spelling.normal is not None:
-            yield self._normal_form, spelling.normal
+    def _normal_text(self, spelling: Spelling) -> str | None:
+        """Only where it could match though the folded text does not."""
+        same = self.opening or (self.text.isascii() and spelling.text.isascii())
+        return None if same else spelling.normal
 
 
 class Form:
@@ -140,7 +143,7 @@ def parsed(text: str, opening: bool) -> Pattern:
 
 def pattern_for(path: str, anchor: Anchor = "./") -> str:
     """The pattern for just this path from the anchor, whatever characters it has."""
-    return anchor + re.sub(r"[*?]|([\[\]\\{}$%,]|(?<![^/]) | (?![^/]))", _escaped, path)
+    return anchor + re.sub(r"[*?]|([\[\]\\{}$%,|]|(?<![^/]) | (?![^/]))", _escaped, path)
 
 
 def _escaped(special: re.Match[str]) -> str:

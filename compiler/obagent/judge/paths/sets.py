@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import ClassVar, Self, cast
 
-from obagent.judge.algebra import AllOf, AnyOf, Budget, Formula, Not, PatternSet, combined, opposite
+from obagent.judge.algebra.budget import Budget
+from obagent.judge.algebra.formulas import AllOf, AnyOf, Formula, Not, combined, opposite
+from obagent.judge.algebra.sets import PatternSet
 from obagent.judge.paths.location import Location, Spelling
 from obagent.judge.paths.pattern import Pattern, parsed
 from obagent.judge.paths.sieve import Sieve

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, count
 
-from obagent.judge.algebra import Budget
+from obagent.judge.algebra.budget import Budget
 from obagent.judge.paths import globs
 from obagent.judge.paths.folding import cases, folded
 from obagent.judge.paths.location import ANCHORS, Location

@@ -6,7 +6,9 @@ from functools import lru_cache
 from itertools import chain, count
 from typing import ClassVar, Self
 
-from obagent.judge.algebra import AllOf, AnyOf, Budget, Leaf, PatternSet
+from obagent.judge.algebra.budget import Budget
+from obagent.judge.algebra.formulas import AllOf, AnyOf, Leaf
+from obagent.judge.algebra.sets import PatternSet
 from obagent.judge.sites.site import AUTHORITY, MAX_HOST, Site, canonical_host, is_address
 
 

@@ -74,7 +74,8 @@ def _international(label: str) -> str:
         category(c)[0] in "LMN" and ucd_3_2_0.category(c) != "Cn" for c in label if c != "-"
     )
     today = normalize("NFKC", "".join(map(str.lower, normalize("NFKC", label))))
-    return idna.ToASCII(label).decode() if known and idna.nameprep(label) == today else ""
+    agreed = known and idna.nameprep(label) == today == normalize("NFKC", today.casefold())
+    return idna.ToASCII(label).decode() if agreed else ""
 
 
 def _ipv4(host: str) -> str | None:

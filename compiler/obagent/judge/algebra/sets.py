@@ -1,0 +1,88 @@
+"""What sets of paths and sets of sites have in common."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, Generic, Self, TypeVar
+
+from obagent.judge.algebra.budget import Budget
+from obagent.judge.algebra.deduction import Choice, Goal, Known, deduce
+from obagent.judge.algebra.formulas import (
+    AllOf,
+    AnyOf,
+    Formula,
+    Leaf,
+    Not,
+    factored,
+    joined,
+    leaves_of,
+)
+
+Member = TypeVar("Member")
+Kind = TypeVar("Kind", bound=Leaf)
+
+
+class PatternSet(Generic[Member, Kind]):
+    def __init__(self, formula: Formula) -> None:
+        self.formula = formula
+
+    @classmethod
+    def union(cls, sets: Iterable[Self]) -> Self:
+        return cls(joined(AnyOf, [each.formula for each in sets]))
+
+    def __or__(self, other: Self) -> Self:
+        return self.union((self, other))
+
+    def __and__(self, other: Self) -> Self:
+        return type(self)(joined(AllOf, [self.formula, other.formula]))
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(joined(AllOf, [self.formula, Not(other.formula)]))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.formula})"
+
+    def matches(self, member: Member) -> bool:
+        return self.formula.matches(member)
+
+    @cached_property
+    def patterns(self) -> tuple[Kind, ...]:
+        """Every pattern that the set is made of, exceptions too."""
+        return tuple(dict.fromkeys(leaves_of(self.formula)))
+
+    def example(self) -> str | None:
+        """Return a member, or None if the set is empty. Raises `Undecided`."""
+        budget = Budget()
+        pending: list[tuple[Goal, Known, list[Choice], list[Any]]]
+        pending = [((factored(self.formula), True), {}, [], [])]
+        while pending:
+            goal, known, choices, avoided = pending.pop()
+            known, choices, avoided = {**known}, [*choices], [*avoided]
+            budget.spend(len(known) // 16)
+            if not deduce(goal, known, choices, budget):
+                continue
+            if (member := self._guess(known, avoided, budget)) is None:
+                continue
+            budget.spend(sum(map(len, choices)))
+            unmet = [c for c in choices if all(f.matches(member) != wanted for f, wanted in c)]
+            if not unmet:
+                return str(member)
+            pending += [(goal, known, choices, avoided) for goal in reversed(min(unmet, key=len))]
+        return None
+
+    def _guess(self, known: Known, avoided: list[Any], budget: Budget) -> Member | None:
+        """Find what matches just the patterns that it must. Those in the way join `avoided`."""
+        leaves: list[Any] = [formula for formula in known if isinstance(formula, Leaf)]
+        needed = [leaf for leaf in leaves if known[leaf]]
+        while (member := self._witness(needed, avoided, budget)) is not None:
+            budget.spend(len(leaves))
+            in_the_way = [leaf for leaf in leaves if not known[leaf] and leaf.matches(member)]
+            if not in_the_way:
+                break
+            avoided += in_the_way
+        return member
+
+    def _witness(
+        self, needed: Sequence[Kind], avoided: Sequence[Kind], budget: Budget
+    ) -> Member | None:
+        """Find what matches all of `needed` and none of `avoided`, if anything does."""
+        raise NotImplementedError
