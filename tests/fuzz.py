@@ -18,11 +18,13 @@ import atheris
 with atheris.instrument_imports(include=["obagent"]):
     import obagent.passes.ceiling
 
+    import obagent.judge.paths.witness
     import obagent.passes.checks
     import obagent.passes.template
     import obagent.source.schema_errors
     from obagent.diagnostics.text import render_text
     from obagent.edits.importers.front_matter import read_document
+    from obagent.judge import paths, sites
     from obagent.pipeline.compiling import compile_policy
     from obagent.pipeline.options import Options
     from obagent.pipeline.plans import default_plan
@@ -76,6 +78,38 @@ def plan(data):
     diff_plans(PLAN, found)
 
 
+def path_patterns(data):
+    """The lines are a path, a pattern that closes, its exception, and patterns that open."""
+    path, *patterns = data.decode(errors="replace").split("\n")[:6]
+    patterns = [pattern for pattern in patterns if not paths.mistake(pattern, opening=False)]
+    closed = paths.PathSet.closing(patterns[:1], patterns[1:2])
+    opened = paths.PathSet.opening(patterns[2:])
+    for place in ("/h/p", "/h", "/"):
+        real = paths.Roots("/h/p", "/h").locate(f"{place}/{path}")
+        assert closed.matches(real) or not closed.matches(paths.Location.of(str(real)))
+        parent = paths.Roots("/h/p", "/h").locate(f"{place}/{path}/..", folder=True)
+        if path.rpartition("/")[2].strip("."):
+            assert closed.throughout(parent) in (None, closed.matches(real))
+    file = paths.Location.of(str(real).removeprefix("/").removeprefix("/"))
+    for each in (closed - opened, opened - closed, closed & opened):
+        with suppress(paths.Undecided):
+            if (example := each.example()) is not None:
+                assert each.matches(paths.Location.of(example))
+            elif "\0" not in path and not str(file).endswith("/"):
+                assert not each.matches(file)
+
+
+def site_patterns(data):
+    """The lines are a URL, a pattern that closes, and its exceptions."""
+    url, *patterns = data.decode(errors="replace").split("\n")
+    patterns = [pattern for pattern in patterns if not sites.mistake(pattern, opening=False)]
+    closed = sites.SiteSet.closing(patterns[:1], patterns[1:])
+    if site := sites.Site.of(url):
+        assert sites.Site.of(f"https://{site}") == site
+        assert sites.SiteSet.opening([str(site)]).matches(site)
+        assert closed.example() or not closed.matches(site)
+
+
 TEMPLATE = "{% for k, v in m.items() if v > 1 %}{{ k | upper ~ loop.index }}{% endfor %}{{ cwd }}"
 READERS = {
     "policy": (
@@ -103,6 +137,17 @@ READERS = {
         bundle,
         [gzip.decompress(hub.archive_of(hub.locked(ROLE)))]
         + [f"{path}\n".encode() + content for path, content in ROLE.items()],
+    ),
+    "paths": (
+        path_patterns,
+        [
+            b"a/b.key\n*.key\ntest/**/x/\n**/[!a-c]?\\[*\n./a/",
+            "É/ß\n~/p/[[:alpha:]é]*/\n./\n//**/*".encode(),
+        ],
+    ),
+    "sites": (
+        site_patterns,
+        ["https://a.Bü.de.:8/x\n*.bü.de\n*:80".encode(), b"ws://0x7f.01\n[::ffff:7f00:1]"],
     ),
     "plan": (plan, [encode_plan(PLAN)]),
 }
