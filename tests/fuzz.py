@@ -16,9 +16,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["obagent"]):
-    import obagent.passes.ceiling
-
     import obagent.judge.paths.witness
+    import obagent.passes.baselines
     import obagent.passes.checks
     import obagent.passes.template
     import obagent.source.schema_errors
