@@ -66,7 +66,7 @@ CASES: dict[str, Callable[[], str]] = {
 
 def prepare(name: str, folder: str) -> None:
     os.chdir(folder)
-    Path("policy.yml").write_text("version: 1\ndefaultsRevision: 5\n" + CASES[name]())
+    Path("policy.yml").write_text("version: 1\ndefaultsRevision: 6\n" + CASES[name]())
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ def write_roles(size: int, role: Path, folder: Path) -> None:
         "trustedPublishers": [model.metadata.publisher],
     }
     entries = {name.replace("-", "_"): {"role": f"team/{name}"} for name in names}
-    policy = {"version": 1, "defaultsRevision": 5, "hubs": {"team": hub}, "entries": entries}
+    policy = {"version": 1, "defaultsRevision": 6, "hubs": {"team": hub}, "entries": entries}
     with vendoring(folder / "policy.yml", additions):
         (folder / "policy.yml").write_text(json.dumps(policy, indent=1), encoding="utf-8")
 

@@ -25,7 +25,7 @@ Shape = Callable[[Path, int], None]
 
 
 def save(path: Path, **sections: Any) -> None:
-    data = {"version": 1, "defaultsRevision": 5, **sections}
+    data = {"version": 1, "defaultsRevision": 6, **sections}
     path.write_text(json.dumps(data, indent=1, ensure_ascii=False), encoding="utf-8")
 
 

@@ -95,7 +95,7 @@ def generate(count: int, seed: int = 1) -> list[Agent]:
 
 def write_obagent(agents: Sequence[Agent], folder: Path, program: str = "obagent") -> list[str]:
     """Write policy.yml. The command, run in `folder`, writes policy.plan.json."""
-    lines = ["version: 1", "defaultsRevision: 5", f"vars: {{team: {TEAM}}}"]
+    lines = ["version: 1", "defaultsRevision: 6", f"vars: {{team: {TEAM}}}"]
     lines += ["allowlists:", f"  capabilities: [{', '.join(CLAUDE_TOOLS)}]", "entries:"]
     for a in agents:
         power = f"capabilities: [{', '.join(a.capabilities)}]"

@@ -1,6 +1,6 @@
 # What every policy starts from. A change here needs a new revision, and a step in migrations.yml.
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 
 allowlists:
   readOnlyTools: [read, read_image, glob, grep, git_read]
@@ -20,6 +20,32 @@ gates:
   self_modification:
     action: deny
     tools: [plugin_manager, "cordis_*"]
+  # These two need no sandbox, so a policy with no rules of its own runs on any machine.
+  secret_files:
+    read: [
+      .env, ".env.*", id_dsa, id_ecdsa, id_ecdsa_sk, id_ed25519, id_ed25519_sk, id_rsa, ~/.ssh/,
+      ~/.aws/credentials, ~/.aws/sso/, ~/.azure/, ~/.cargo/credentials.toml,
+      ~/.claude/.credentials.json, ~/.config/gcloud/, ~/.config/gh/hosts.yml, ~/.docker/config.json,
+      ~/.git-credentials, ~/.gnupg/, ~/.kube/config, ~/.local/share/opencode/auth.json, ~/.netrc,
+      ~/.npmrc, ~/.pgpass, ~/.pypirc,
+    ]
+    except: [
+      "**/.env.dist", "**/.env*.example", "**/.env*.sample", "**/.env*.template",
+      "**/.env/bin/", "**/.env/[Ii]nclude/", "**/.env/[Ll]ib/", "**/.env/lib64/", "**/.env/Scripts/",
+      "**/.env/pyvenv.cfg", "**/.env/share/", "~/.ssh/*.pub", ~/.ssh/config, ~/.ssh/known_hosts,
+    ]
+    sandbox: false
+    message: It may hold secrets. Ask a person for what you need from it.
+  # It also closes the installed policy, the files that it names, and git's hooks wherever they are.
+  agent_files:
+    write: [
+      ./policy.yml, "*.plan.json", .obagent/, AGENTS.md, CLAUDE.md, CLAUDE.local.md,
+      .agents/, .claude/, .dsh/, .opencode/, .mcp.json, opencode.json, opencode.jsonc,
+      "**/.git/config", "**/.git/hooks/",
+    ]
+    appliesTo: children
+    sandbox: false
+    message: It governs agents. Tell the agent that started you what should change.
 
 hubs:
   official:

@@ -12,3 +12,8 @@
     - "`code_review` is `readonly` and inherits the model; it was `full` on a fixed model"
     - "`subagent_native` opens `subagent` and `subagent_fork`; it opened `subagent_hy4`"
     - the built-in gates cover DSH 0.2's team tools, `plugin_manager` and `cordis_*`
+- to: 6
+  gates: [secret_files, agent_files]
+  changes:
+    - the new gate `secret_files` keeps `.env` files, ssh's keys and credentials from every agent
+    - the new gate `agent_files` keeps children from changing the policy and agents' instructions

@@ -3,7 +3,7 @@
 # Which agents and tools a model may use. After each edit, run `obagent compile`
 # and commit the plan with this file. `obagent show` tells who can do what.
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 
 session:
   enabled: true  # The master switch: new sessions start with the selected entries on.

@@ -1,7 +1,7 @@
 # `extends: [obagent:no-network]`: no agent has a tool that reaches the network.
 # That closes the shell, which can run curl, and MCP servers, which can be anywhere.
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 
 gates:
   no_network:

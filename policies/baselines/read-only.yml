@@ -1,6 +1,6 @@
 # `extends: [obagent:read-only]`: no agent changes files or runs code.
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 
 allowlists:
   capabilities: [filesystem.read, source-control.read, network.fetch, web.search]

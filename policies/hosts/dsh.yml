@@ -3,7 +3,11 @@
 name: dsh
 title: DSH
 inventory: dsh-0.2
-features: [ask, authoring, dock, fetch-sites, governs-everywhere]
+features: [
+  ask, authoring, continuable, dock, fetch-sites, fork, governs-everywhere, max-output-bytes,
+  max-tokens, max-turns, replies, role-picker, role-skills, timeout,
+]
+unserved: ["claude-code/*"]
 promptVariables: [cwd, model, provider]  # obagent's plugin adds cwd.
 
 tools: [

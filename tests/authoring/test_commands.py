@@ -165,7 +165,7 @@ Next: obagent compile policy.yml
 """)
     assert source.read_text() == snapshot("""\
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 # The team's own.
 entries:
   triage:   # Keep this.
@@ -230,7 +230,7 @@ def test_a_proposal_changes_only_its_fields(store):
 
     assert Path("policy.yml").read_text() == snapshot("""\
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 # The team's own.
 entries:
   triage:   # Keep this.

@@ -114,7 +114,7 @@ def test_branches_that_edit_neighbouring_entries_merge_cleanly():
         (b'"git_read",\n          "glob"', b'"bash",\n          "glob"', "digest-mismatch"),
         (b'"agents_control": {', b'"agents_kontrol": {', "invalid-plan"),
         (b'"code_review": {', b'"main": {', "invalid-plan"),
-        (b"obagent.plan/1", b"obagent.plan/2", "unknown-format"),
+        (b"obagent.plan/2", b"obagent.plan/3", "unknown-format"),
         (b'  "deny": {', b'<<<<<<< HEAD\n  "deny": {', "merge-conflict"),
         (b'"locked": false', b'"locked": "no"', "invalid-plan"),
         (b'"locked": false', b'"locked": false, "open": true', "invalid-plan"),

@@ -6,7 +6,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from obagent import load_plan
-from obagent.plan.order import order_of
+from obagent.judge.order import order_of
 from obagent.source.schema import load_schema
 from support import compiled, diagnostics, errors, obagent, policy, write
 

@@ -44,7 +44,7 @@ def test_migrate_touches_only_the_lines_that_it_must():
     plan = migrated(0, OLD_FILE)
     assert Path("policy.yml").read_text() == snapshot("""\
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 # Our agents.
 entries:
   code_review:   # the strict one
@@ -69,7 +69,7 @@ def test_the_warning_lists_what_changed():
     result = obagent("compile")
     assert result.exit_code == 0
     assert result.stderr == snapshot("""\
-warning[stale-defaults]: this file is at revision 0 of the defaults, and is read as revision 5
+warning[stale-defaults]: this file is at revision 0 of the defaults, and is read as revision 6
  --> policy.yml:2:19
 2 | defaultsRevision: 0
   |                   ^
@@ -98,6 +98,8 @@ note: the built-in entries have new texts
 note: `code_review` is `readonly` and inherits the model; it was `full` on a fixed model
 note: `subagent_native` opens `subagent` and `subagent_fork`; it opened `subagent_hy4`
 note: the built-in gates cover DSH 0.2's team tools, `plugin_manager` and `cordis_*`
+note: the new gate `secret_files` keeps `.env` files, ssh's keys and credentials from every agent
+note: the new gate `agent_files` keeps children from changing the policy and agents' instructions
 note: `fork` is no entry, so `all` no longer selects it
   --> policy.yml:14:11
 14 |     all: [fork, code_audit, code_review, scout, ghost]  # everything
@@ -173,7 +175,7 @@ def test_check_and_errors_leave_the_file_alone():
 
 
 @pytest.mark.parametrize(
-    ("revision", "code"), [(6, "future-defaults"), (-1, "invalid-value"), ("four", "invalid-value")]
+    ("revision", "code"), [(7, "future-defaults"), (-1, "invalid-value"), ("four", "invalid-value")]
 )
 def test_a_revision_that_does_not_exist(revision, code):
     assert [row["code"] for row in diagnostics(old(revision, ""))] == [code]

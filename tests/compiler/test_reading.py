@@ -23,7 +23,7 @@ def plan_bytes():
 def test_an_empty_policy_has_the_built_ins_with_the_switch_off():
     plan = compiled()
     assert sorted(plan.entries) == BUILT_INS
-    assert (plan.defaults_revision, plan.session.enabled) == (5, False)
+    assert (plan.defaults_revision, plan.session.enabled) == (6, False)
     assert plan.view().selected == ("agent_authoring", "agents_control", "agents_list", "general")
     assert diagnostics() == []
 
@@ -156,7 +156,7 @@ def test_prompts_may_be_long_and_the_quota_does_not_count_built_ins():
 def test_the_two_required_keys():
     write("policy.yml", "session: {}\n")
     assert [row["help"] for row in diagnostics()] == [
-        "add `defaultsRevision: 5`",
+        "add `defaultsRevision: 6`",
         "add `version: 1`",
     ]
 
@@ -245,7 +245,7 @@ error[unknown-key]: `<U+001B>[2J` is not a key of `general`
  --> policy.yml:3:31
 3 | entries: {general: {name: 中文, "\\e[2J": 1}}
   |                                 ^^^^^^^
-help: the keys here are `when`, `persona`, `opens`, `role`, `name`, `description`, `selected`, `disabled`, `modes`, `context`, `model`, `permission`, `capabilities`, `denyTools`, `limits`, `digest` and `approve`
+help: the keys here are `when`, `persona`, `opens`, `role`, `name`, `description`, `selected`, `disabled`, `modes`, `context`, `model`, `permission`, `capabilities`, `denyTools`, `only`, `limits`, `digest` and `approve`
 """)
     assert diagnostics()[0]["column"] == 31
 

@@ -469,7 +469,7 @@ def test_update_moves_a_git_baseline_and_prune_removes_it():
         assert git("rev-parse", "HEAD", cwd=remote)[:12] in result.stdout, result.stderr
         assert load_plan("policy.plan.json").authoring.max_entries == most
     Path("policy.yml").rename("odd.name")
-    write("README.md", "Set `defaultsRevision: 5`: it is: needed.")
+    write("README.md", "Set `defaultsRevision: 6`: it is: needed.")
     assert obagent("hub prune").stdout == "Nothing to prune\n"
     Path("odd.name").unlink()
     assert obagent("hub prune").stdout.startswith("Removed the baseline rules-")

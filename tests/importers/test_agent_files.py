@@ -30,7 +30,7 @@ def test_a_file_becomes_an_entry_and_a_prompt(imported):
     done = imported("agents")
     assert Path("policy.yml").read_text() == snapshot("""\
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 host:
   tools: [mcp__github__get_issue]
 capabilities:

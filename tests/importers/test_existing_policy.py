@@ -15,7 +15,7 @@ def agent(name="scout", tools="Read, Bash", when="Finds things.", body="Look.", 
 
 def test_an_import_adds_lines_and_changes_none(imported):
     old = (
-        "# Ours.\r\nversion: 1\r\ndefaultsRevision: 5\r\n\r\nentries:\r\n"
+        "# Ours.\r\nversion: 1\r\ndefaultsRevision: 6\r\n\r\nentries:\r\n"
         "    scout:  # Ours too.\r\n        when: Always.\r\n        persona: {file: prompts/scout_2.md}\r\n"
         "\r\n# The end.\r\n"
     )
@@ -26,7 +26,7 @@ def test_an_import_adds_lines_and_changes_none(imported):
         [
             "# Ours.",
             "version: 1",
-            "defaultsRevision: 5",
+            "defaultsRevision: 6",
             "",
             "entries:",
             "    scout:  # Ours too.",
@@ -147,7 +147,7 @@ def test_an_import_that_breaks_a_check_changes_nothing(snapshot_of_files):
     assert obagent(["import", agent(tools="Read")]).exit_code == 0
 
 
-@pytest.mark.parametrize("text", ["version: 1\ndefaultsRevision: 5\ngate: {}\n", "a: [\n", "- a\n"])
+@pytest.mark.parametrize("text", ["version: 1\ndefaultsRevision: 6\ngate: {}\n", "a: [\n", "- a\n"])
 def test_a_broken_policy_is_left_alone(text):
     write("policy.yml", text)
     result = obagent(["import", agent()])

@@ -62,7 +62,7 @@ def test_only_what_differs_is_written(settings):
     assert (Path("policy.yml").read_text(), done.losses) == (
         snapshot("""\
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 allowlists:
   readOnlyTools: [read, grep]
 gates:

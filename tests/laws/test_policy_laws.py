@@ -102,7 +102,7 @@ one_section = st.sampled_from([*strategies.sections]).flatmap(
 def test_a_layer_never_gets_more_than_its_baseline(data, layer):
     assume(plain := build(data))
     assume(baseline := build(spelled_out(data, plain), "org.yml"))
-    plan = build({"version": 1, "defaultsRevision": 5, "extends": ["org.yml"], **layer})
+    plan = build({"version": 1, "defaultsRevision": 6, "extends": ["org.yml"], **layer})
     assume(plan)
     ceilings = child_tools(baseline)
     for id, tools in child_tools(plan).items():
@@ -137,7 +137,7 @@ def test_migrating_twice_equals_migrating_once(data, revision, indent):
     file.write_bytes(once)
     assert migrated_file(file) is None
     assert compile_policy(file).plan == in_memory
-    file.write_bytes(once.replace(b'"defaultsRevision": 5', b'"defaultsRevision": %d' % revision))
+    file.write_bytes(once.replace(b'"defaultsRevision": 6', b'"defaultsRevision": %d' % revision))
     assert migrated_file(file)[0] == once
 
 

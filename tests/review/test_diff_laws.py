@@ -205,7 +205,7 @@ def test_order_layout_and_comments_are_no_change(data, random):
 @pytest.fixture
 def whole_plan():
     """A plan with a value of every record type."""
-    write("org.yml", "version: 1\ndefaultsRevision: 5\n")
+    write("org.yml", "version: 1\ndefaultsRevision: 6\n")
     return compiled(
         path_hub(role("scribe", files={"skills/take-notes/a.png": b"\x89PNG\r\n\x1a\n"}))
         + "extends: [org.yml]\n"

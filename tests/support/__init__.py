@@ -12,7 +12,7 @@ from obagent import load_plan
 from obagent.cli import main
 
 ROOT = Path(__file__).parents[2]
-HEADER = "version: 1\ndefaultsRevision: 5\n"
+HEADER = "version: 1\ndefaultsRevision: 6\n"
 
 
 def write(path, text):

@@ -11,7 +11,7 @@ from support import write
 MCP_TOOLS = ["mcp__gh__get", "mcp__gh__list", "mcp__gh__create"]
 BASE = {
     "version": 1,
-    "defaultsRevision": 5,
+    "defaultsRevision": 6,
     "host": {"tools": MCP_TOOLS},
     "capabilities": {"issues.read": MCP_TOOLS[:2], "issues.write": MCP_TOOLS[2:]},
 }

@@ -71,7 +71,10 @@ def command(
 
 
 def _summary(plan: Plan, name: str, changed: bool) -> str:
-    facts = [counted(len(plan.entries), "entry", "entries"), counted(len(plan.deny), "gate")]
+    facts = [
+        counted(len(plan.entries), "entry", "entries"),
+        counted(len(plan.deny) + len(plan.rules), "gate"),
+    ]
     if plan.checks:
         on_main = any(matches(MAIN, [check.agent]) for check in plan.checks.values())
         caveat = " (on main, for known tools only)" if on_main else ""

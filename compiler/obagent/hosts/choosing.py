@@ -28,15 +28,15 @@ class Hosts:
 
     def for_plan(self, plan: Plan) -> list[Adapter]:
         """By default, its targets that this machine has or, where it has none yet, all of them."""
-        for name in [host.table.name for host in self.named] or _targets(plan):
+        for name in [host.table.name for host in self.named] or plan.targets:
             if name not in self.all:
                 message = f"this obagent can't install a plan in `{name}`"
                 raise refusal("unknown-host", message, None, f"it knows {listed(self.all)}")
-            if name not in _targets(plan):
-                message = f"this plan is for {listed(_targets(plan))}, and was not held to `{name}`"
+            if name not in plan.targets:
+                message = f"this plan is for {listed(plan.targets)}, and was not held to `{name}`"
                 help = f"add `{name}` under `host.targets` in the policy"
                 raise refusal("unknown-host", message, None, help)
-        return self.named or _here_if_any([self.all[name] for name in _targets(plan)])
+        return self.named or _here_if_any([self.all[name] for name in plan.targets])
 
     def with_traces(self) -> list[Adapter]:
         return [host for host in self.named or self.all.values() if has_traces(host)]
@@ -53,10 +53,6 @@ class Hosts:
         return self.named or _here_if_any([*self.all.values()])
 
 
-def _targets(plan: Plan) -> tuple[str, ...]:
-    return getattr(plan, "targets", ("dsh",))
-
-
 def _here_if_any(hosts: Sequence[Adapter]) -> list[Adapter]:
     return [*filter(is_here, hosts)] or [*hosts]
 
@@ -67,6 +63,4 @@ def _targets_in(host: Adapter) -> set[str]:
     except Refusal:
         return set()
     copies = [copy for copy in index.copies.values() if copy.source] if index else []
-    return {
-        name for plan in map(host.state.readable_plan, copies) if plan for name in _targets(plan)
-    }
+    return {name for plan in map(host.state.readable_plan, copies) if plan for name in plan.targets}

@@ -3,20 +3,36 @@
 Selecting more never closes a tool, so the widest selection stands for all of them.
 """
 
+from collections.abc import Set
 from functools import cached_property
 
+from obagent.judge.agents import binds
+from obagent.judge.holder import Holder
+from obagent.judge.paths import PathSet
+from obagent.judge.sites import SiteSet
 from obagent.judge.view import SessionView
-from obagent.plan.model import Plan
+from obagent.plan.model import Plan, Verb
 from obagent.plan.names import HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL
 from obagent.plan.record import Names
 
 # Each tool within reach, with the tools that lead to it; none for one that the agent has itself.
 Routes = dict[str, Names]
+Way = tuple[Names, Holder]  # The tools that lead to an agent, and that agent.
 
 
 class Reach:
+    """By default under any selection; with `at_start`, in a new session. Asking counts as open."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        self._alike: dict[object, Holder] = {}
+        self._listing = [
+            r.applies_to for r in plan.rules.values() if isinstance(r.applies_to, tuple)
+        ]
+
+    @cached_property
+    def widest(self) -> SessionView:
+        return self.plan.view(None if self.plan.session.locked else self.plan.entries)
 
     @cached_property
     def children(self) -> dict[str, Names]:
@@ -24,23 +40,68 @@ class Reach:
         return self.widest.children
 
     @cached_property
-    def widest(self) -> SessionView:
-        return self.plan.view(None if self.plan.session.locked else self.plan.entries)
-
-    @cached_property
     def main(self) -> Routes:
-        """What the main agent reaches under some selection. A tool that asks counts as open."""
-        return self._routes(self.widest, self.delegations())
+        return self.of(MAIN)
+
+    def of(
+        self,
+        agent: str,
+        among: Set[str] | None = None,
+        power: str | None = None,
+        *,
+        at_start: bool = False,
+    ) -> Routes:
+        """Return the tools within reach. With `power`, those that the rules leave some of it."""
+        routes: Routes = {}
+        for via, holder in self.ways(agent, at_start=at_start):
+            for tool in holder.tools if among is None else holder.tools & among:
+                # A child's reply gives its parent nothing.
+                if not (via and tool == REPLY_TOOL) and (not power or power in holder.powers(tool)):
+                    routes.setdefault(tool, via)
+        return routes
+
+    def powers(self, agent: str) -> frozenset[str]:
+        holders = (holder for _, holder in self.ways(agent))
+        return frozenset().union(*(each.powers(tool) for each in holders for tool in each.tools))
+
+    def paths(self, agent: str, verb: Verb, *, at_start: bool = False) -> PathSet:
+        holders = (holder for _, holder in self.ways(agent, at_start=at_start))
+        return PathSet.union(h.paths(verb, hold) for h in holders for hold in h.ways(verb))
+
+    def sites(self, agent: str, *, at_start: bool = False) -> SiteSet:
+        holders = (holder for _, holder in self.ways(agent, at_start=at_start))
+        return SiteSet.union(h.sites(hold) for h in holders for hold in h.ways("fetch"))
+
+    def ways(self, agent: str, *, at_start: bool = False) -> list[Way]:
+        """List the agent itself, then one of each kind of child that it can set to work."""
+        if agent != MAIN:
+            return [((), self.holder(agent))] if agent in self.children else []
+        return self._ways_at_start if at_start else self._ways_ever
+
+    def holder(self, child: str) -> Holder:
+        """Children with the same tools and rules share one, so large plans stay cheap."""
+        entry, tools = self.plan.entries.get(child), self.children[child]
+        only = entry.child.only if entry and entry.child else None
+        key = (tools, only, *(binds(whom, child) for whom in self._listing))
+        if key not in self._alike:
+            self._alike[key] = Holder(self.plan, child, frozenset(tools))
+        return self._alike[key]
 
     @cached_property
-    def main_at_start(self) -> Routes:
-        """What it reaches in a new session, before a person or a model adds an agent."""
-        view = self.plan.view()
-        planned = [step for step in self.delegations(view) if step[1] != MODEL_MADE]
-        return self._routes(view, planned)
+    def _ways_ever(self) -> list[Way]:
+        return self._ways(self.widest, self.delegations())
 
-    def of(self, agent: str) -> Routes:
-        return self.main if agent == MAIN else dict.fromkeys(self.children[agent], ())
+    @cached_property
+    def _ways_at_start(self) -> list[Way]:
+        """Before a person or a model adds an agent."""
+        view = self.plan.view()
+        return self._ways(view, [step for step in self.delegations(view) if step[1] != MODEL_MADE])
+
+    def _ways(self, view: SessionView, steps: list[tuple[str, str]]) -> list[Way]:
+        first: dict[Holder, Names] = {Holder(self.plan, MAIN, view.offered): ()}
+        for through, child in steps:
+            first.setdefault(self.holder(child), (through,))
+        return [(via, holder) for holder, via in first.items()]
 
     def delegations(self, view: SessionView | None = None) -> list[tuple[str, str]]:
         """List each tool with which the main agent sets a child to work, and that child.
@@ -57,12 +118,3 @@ class Reach:
             # A person starts a role, and the main agent can then steer it.
             steps += [(REPLY_TOOL, id) for id, entry in entries if entry.role]
         return steps
-
-    def _routes(self, view: SessionView, steps: list[tuple[str, str]]) -> Routes:
-        routes: Routes = dict.fromkeys(view.offered, ())
-        first = {self.children[child]: through for through, child in reversed(steps)}
-        for tools, through in reversed(first.items()):
-            for tool in tools:
-                if tool != REPLY_TOOL:  # A child's reply gives its parent nothing.
-                    routes.setdefault(tool, (through,))
-        return routes

@@ -11,16 +11,18 @@ from obagent.passes.gates import compile_gates
 from obagent.passes.grants import Grants
 from obagent.passes.kinds import check_shapes, tools_of_entries
 from obagent.passes.prompts import Prompts
+from obagent.passes.rules import compile_rules
 from obagent.passes.settings import (
     compile_allowlists,
     compile_authoring,
+    compile_check,
     compile_hubs,
     compile_session,
     own_prompts,
 )
 from obagent.passes.toolbox import bind
 from obagent.plan.host import Host
-from obagent.plan.model import FORMAT, Baseline, Check, HostChildren, Plan, Segment
+from obagent.plan.model import FORMAT, Baseline, HostChildren, Plan, Segment
 from obagent.plan.names import HOST_CHILDREN, covered
 from obagent.plan.record import names
 from obagent.policy.builtin import current_revision
@@ -64,6 +66,7 @@ def assemble(
         },
         prompts=own_prompts(gates),
         deny=gates,
+        rules=take(compile_rules(policy)),
         bindings={name: tools for name, tools in toolbox.bindings.items() if tools},
         powers={tool: names(powers) for tool, powers in toolbox.powers.items()},
         allowlists=compile_allowlists(policy, grants),
@@ -74,10 +77,7 @@ def assemble(
         ),
         authoring=take(compile_authoring(policy, grants, entries)),
         hubs=take(compile_hubs(policy, toolbox)),
-        checks={
-            name: Check(agent=check.agent or "", can=names(check.can), cannot=names(check.cannot))
-            for name, check in policy.checks.items()
-        },
+        checks={name: compile_check(check) for name, check in policy.checks.items()},
         baselines=baselines,
     )
     return plan, grants, diagnostics + prompts.diagnostics

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 from obagent.diagnostics import Diagnostic, Related, refusal
 from obagent.passes.grants import Grants
 from obagent.passes.prompts import Prompts
+from obagent.passes.rules import compile_only, runs_unlisted
 from obagent.passes.toolbox import unknown_capabilities, unknown_tools
 from obagent.plan.model import Child, Limits, Mode, Model
 from obagent.plan.names import REPLY_TOOL, covered, matches
 from obagent.plan.record import Names, names
 from obagent.plan.role import Role
 from obagent.policy.model import Policy
+from obagent.source.node import KeyPath
 
 if TYPE_CHECKING:
     from obagent.roles.resolution import VerifiedRole
@@ -47,7 +49,7 @@ class Children:
         spec, grants = self.policy.entries[id], self.grants.of(id)
         if spec.deny_tools or spec.approve:
             self.check_names(id)
-        model, role, limits = self._model(id), None, spec.limits
+        (model, *fallbacks), role, limits = self._models(id), None, spec.limits
         tools: Set[str] | None
         if spec.persona is None:
             if id not in self.roles:
@@ -65,6 +67,10 @@ class Children:
             tools, required = self._tools(id, grants), spec.capabilities or ()
         if tools is None:
             return None, None
+        only, diagnostics = compile_only(self.policy, id, tools, grants.toolbox)
+        self.diagnostics += diagnostics
+        if only and only.run is not None:
+            tools = {tool for tool in tools if not runs_unlisted(tool, grants.toolbox)}
         self._tools_listed += len(tools)
         if self._tools_listed > MAX_TOOLS_LISTED:
             message = f"the entries' lists of tools pass {MAX_TOOLS_LISTED:,} names here"
@@ -77,12 +83,14 @@ class Children:
             modes=modes,
             context=spec.context,
             model=model,
+            fallbacks=(*fallbacks,) if model else (),
             tools=names(tools),
             requires=names(
                 name for name in required if not tools.isdisjoint(bindings.get(name, ()))
             ),
             replies="continuable" in modes and grants.may_reply and not silent,
             limits=None if limits == Limits() else limits,
+            only=only,
         )
         return child, role
 
@@ -118,14 +126,22 @@ class Children:
             *dict.fromkeys(rules or [Related("the read-only tools are listed here", at)]),
         )
 
-    def _model(self, id: str) -> Model | None:
-        written = self.policy.entries[id].model
+    def _models(self, id: str) -> list[Model | None]:
+        """Return the entry's models in order of preference. None is the parent's."""
+        written, path = self.policy.entries[id].model, ("entries", id, "model")
+        if not isinstance(written, tuple):
+            return [self._model(written, path)]
+        return [self._model(each, (*path, index)) for index, each in enumerate(written)]
+
+    def _model(self, written: str | Model | None, path: KeyPath) -> Model | None:
+        if written is None or written == "inherit":
+            return None
         model = Model(*written.split("/", 1)) if isinstance(written, str) else written
-        if model and not matches(model.route, self.policy.allowlists.models):
+        if not matches(model.route, self.policy.allowlists.models):
             self.diagnostics.append(
                 self.policy.error(
                     "model-not-allowed",
-                    ("entries", id, "model"),
+                    path,
                     f"`{model.route}` is not an allowed model",
                     "use an allowed one, or add it to `allowlists.models`",
                     Related("the allowlist is set here", self.policy.at("allowlists", "models")),

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Set
 from obagent.diagnostics import Diagnostic
 from obagent.judge.agents import binds
 from obagent.judge.reach import Reach, Routes
-from obagent.passes.checks import plainest_route
-from obagent.passes.toolbox import Toolbox
+from obagent.passes.claims import plainest
+from obagent.passes.toolbox import Toolbox, as_a_rule
 from obagent.plan.model import Action
 from obagent.plan.names import MAIN, covered
 from obagent.policy.model import Policy
@@ -39,7 +39,7 @@ def ineffective_gates(policy: Policy, toolbox: Toolbox, reach: Reach) -> Iterato
                 agents[child] = reach.of(child)
         for agent, routes in agents.items():
             if not others.isdisjoint(routes):
-                route = plainest_route(toolbox, agent, routes, others)
+                route = plainest(toolbox, agent, {t: routes[t] for t in others & routes.keys()})
                 power = min(powers & toolbox.powers[route[-1]])
                 yield Diagnostic(
                     code="ineffective-gate",
@@ -47,7 +47,7 @@ def ineffective_gates(policy: Policy, toolbox: Toolbox, reach: Reach) -> Iterato
                     message=f"`{name}` leaves `{power}` within reach: {' → '.join(route)}",
                     at=policy.key_at("gates", name),
                     help=f"close `capabilities: [{power}]` for every agent, "
-                    "or list what is to stay open under `except`",
+                    f"or list what is to stay open under `except`{as_a_rule([power])}",
                 )
                 break
 

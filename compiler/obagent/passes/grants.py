@@ -10,8 +10,8 @@ from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.codes import Code
 from obagent.diagnostics.wording import listed
 from obagent.judge.gates import Gates
-from obagent.passes.toolbox import Toolbox, items_at, unbound, unknown_capabilities
-from obagent.plan.names import CHILDREN, REPLY_TOOL, covered
+from obagent.passes.toolbox import Toolbox, as_a_rule, items_at, unbound, unknown_capabilities
+from obagent.plan.names import CHILDREN, POWER_OF, REPLY_TOOL, covered
 from obagent.plan.record import Names, names
 from obagent.policy.builtin import built_in
 from obagent.policy.inventory import built_in_capabilities
@@ -88,6 +88,8 @@ class Grants:
         for name in self.gated.get(tool, ()):
             rule = Related("the gate is set here", self.policy.key_at("gates", name))
             remedy = f"give `{name}` an `except`, or `appliesTo: main`"
+            if POWER_OF["run"] in self.toolbox.powers[tool]:
+                remedy += as_a_rule(self.gates.by_name[name].capabilities)
             yield Obstacle("gate", f"is closed to children by the gate `{name}`", rule, remedy)
 
     def obstacle(self, tool: str, allowlists: Sequence[Allowlist] = ()) -> Obstacle | None:

@@ -6,14 +6,14 @@ from typing import Literal
 from obagent.diagnostics import Diagnostic, Related
 from obagent.diagnostics.wording import did_you_mean
 from obagent.plan.model import Mode
-from obagent.plan.names import MAIN, delegation_tool
+from obagent.plan.names import CHILDREN, GROUPS, MAIN, covered, delegation_tool
 from obagent.policy.model import Entry, Policy
 from obagent.source.node import Node
 
 Kind = Literal["subagent", "native", "role"]
 
 _COMMON = {"when", "name", "description", "selected", "disabled"}
-_OF_A_CHILD = {"model", "denyTools", "limits"}
+_OF_A_CHILD = {"model", "denyTools", "limits", "only"}
 _KEYS: dict[Kind, set[str]] = {
     "subagent": {
         "persona",
@@ -48,6 +48,21 @@ def tools_of_entries(policy: Policy) -> set[str]:
     """Return every delegation tool that the policy names, those of disabled entries too."""
     each = (delegation_tools(id, entry).values() for id, entry in policy.entries.items())
     return {tool for tools in each for tool in tools if tool}
+
+
+def agents_of(policy: Policy) -> list[str]:
+    """Disabled agents count too, so that tightening a policy breaks nothing that names them."""
+    return [MAIN, *(id for id, entry in policy.entries.items() if kind_of(entry) != "native")]
+
+
+def unknown_agents(policy: Policy, items: list[Node], advice: str = "") -> Iterator[Diagnostic]:
+    known = {*agents_of(policy), CHILDREN, *GROUPS.values()} if items else set()
+    for item in items:
+        if item.data not in known and not covered([item.data], {*agents_of(policy)}):
+            help = f"name `main`, `children`, a subagent or a role{advice}"
+            message = f"`{item.data}` matches no agent"
+            help = did_you_mean(item.data, known, help)
+            yield Diagnostic(code="unknown-entry", message=message, at=item.at, help=help)
 
 
 def check_shapes(policy: Policy) -> Iterator[Diagnostic]:

@@ -1,16 +1,17 @@
 """The parts of a plan that hold for a whole session."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from obagent.diagnostics import Diagnostic
 from obagent.diagnostics.wording import did_you_mean
 from obagent.judge.agents import binds
 from obagent.passes.grants import Grants
 from obagent.passes.toolbox import Toolbox, items_at, unknown_capabilities
-from obagent.plan.model import Allowlists, Authoring, Entry, Gate, Prompts, Session
+from obagent.plan.model import Allowlists, Authoring, Check, Entry, Gate, Prompts, Session, Verb
 from obagent.plan.names import GROUPS, MAIN, MODEL_MADE
 from obagent.plan.record import Names, Text, names
 from obagent.plan.role import Hub
+from obagent.policy import model
 from obagent.policy.builtin import built_in
 from obagent.policy.model import Policy
 
@@ -28,6 +29,7 @@ def compile_session(
         locked=session.locked,
         child_reply_to_parent=all(grants.of(group).may_reply for group in GROUPS),
         presets=presets,
+        models=names(session.models),
     )
     return compiled, [*_check_presets(policy)]
 
@@ -81,6 +83,18 @@ def compile_allowlists(policy: Policy, grants: Grants) -> Allowlists:
         models=names(policy.allowlists.models),
         paths=names(policy.allowlists.paths),
         prompt_variables=names(policy.allowlists.prompt_variables),
+    )
+
+
+def compile_check(check: model.Check) -> Check:
+    def spelled(claims: Iterable[str | dict[Verb, str]]) -> Names:
+        return names(c if isinstance(c, str) else " ".join(min(c.items())) for c in claims if c)
+
+    return Check(
+        agent=check.agent or "",
+        except_=names(check.except_),
+        can=spelled(check.can),
+        cannot=spelled(check.cannot),
     )
 
 

@@ -1,14 +1,14 @@
 """Binds capabilities to tools, and works out each tool's powers."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 
 from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic, Position
 from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.plan.host import Host
-from obagent.plan.names import covered
+from obagent.plan.names import POWER_OF, covered
 from obagent.plan.record import Names, names
 from obagent.policy.inventory import built_in_capabilities
 from obagent.policy.model import Policy
@@ -126,6 +126,12 @@ def likely_capability(name: str, toolbox: Toolbox) -> str:
         return f"did you mean {listed(wholes, 'or')}?"
     advice = f"use {listed(bound, 'or', 12)}, or bind it to tools under `capabilities`"
     return did_you_mean(name, toolbox.bindings, advice)
+
+
+def as_a_rule(powers: Iterable[str]) -> str:
+    """Closing the network's tools closes the shell. Point to the rule that keeps it."""
+    rule = '. A gate with `fetch: ["*"]` closes the network and keeps the shell'
+    return rule if POWER_OF["fetch"] in powers else ""
 
 
 def unbound(

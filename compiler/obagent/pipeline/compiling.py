@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal, has_errors, in_reading_order
 from obagent.passes.assemble import assemble
@@ -11,8 +12,8 @@ from obagent.passes.grants import Grants
 from obagent.pipeline.loader import Loader
 from obagent.pipeline.options import Options
 from obagent.plan.model import Baseline, Plan
-from obagent.policy.inventory import vocabulary
-from obagent.policy.layers import Layer, over_defaults
+from obagent.policy.inventory import host_table, vocabulary
+from obagent.policy.layers import Layer, over_defaults, targets_of
 from obagent.policy.model import Policy, typed_policy
 from obagent.source.write import Vendoring
 
@@ -58,6 +59,7 @@ def _compile(loader: Loader, path: Path) -> Compilation:
         vendoring += fetched
     baselines = {baseline.name: _recorded(baseline) for baseline in layer.baselines}
     plan, grants, found = assemble(policy, vocabulary(), layer.inventory, roles, baselines)
+    plan = replace(plan, targets=targets_of(layer), sources=loader.sources(policy))
     diagnostics += found
     if bounds:
         from obagent.passes.baselines import check_baseline, check_imposed
@@ -110,14 +112,8 @@ def _hubs_allowed(policy: Policy, bounds: list[Layer]) -> bool:
 
 def _review(policy: Policy, plan: Plan, grants: Grants, *, sound: bool) -> list[Diagnostic]:
     """Judge what agents can reach. Only a sound plan says that truly."""
-    if not policy.checks and policy.is_built_in("gates"):
+    if not policy.checks and policy.is_built_in("gates") and plan.targets == (vocabulary().name,):
         return []
-    from obagent.judge.reach import Reach
-    from obagent.passes.checks import Checks
-    from obagent.passes.detours import ineffective_gates
+    from obagent.passes.review import review  # The matchers are slow to import.
 
-    reach = Reach(plan)
-    checks = Checks(policy, grants.toolbox, reach)
-    if (mistakes := [*checks.mistakes()]) or not sound:
-        return mistakes
-    return [*checks.failures(), *ineffective_gates(policy, grants.toolbox, reach)]
+    return review(policy, plan, grants.toolbox, [*map(host_table, plan.targets)], sound=sound)

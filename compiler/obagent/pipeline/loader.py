@@ -11,9 +11,11 @@ from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.pipeline.files import Place, place_of
 from obagent.pipeline.named_files import NamedFiles
 from obagent.pipeline.options import Options
+from obagent.plan.record import Names, names
 from obagent.policy.builtin import FOLDER, PREFIX, shipped
 from obagent.policy.layers import Layer, stack
 from obagent.policy.migration import Migration, migrate
+from obagent.policy.model import Policy
 from obagent.policy.validation import validate_policy
 from obagent.source.node import KeyPath, Node
 from obagent.source.reader import WORK_TREE
@@ -47,6 +49,21 @@ class Loader:
         layer = self._layer(self.top, self.top.read(), "", None)
         self.files |= {*self._layers, *self.named.sources}
         return layer
+
+    def sources(self, policy: Policy) -> Names:
+        """Name the project's files that the policy is made of, from its own folder."""
+        hubs = (Path(hub.path) for hub in policy.hubs.values() if hub.path)
+        files = {*self._layers, *self.named.sources, *hubs} - {
+            self.top.file,
+            *self.top.file.parents,
+        }
+        own = (file for file in files if file.is_relative_to(self.top.boundary))
+        found = (
+            os.path.relpath(file, self.top.file.parent).replace(os.sep, "/")
+            for file in own
+            if not file.is_relative_to(FOLDER)
+        )
+        return names(name for name in found if not name.startswith(".obagent/"))
 
     def _layer(self, place: Place, source: Source, name: str, commit: str | None) -> Layer:
         self._layers[place.file] = None

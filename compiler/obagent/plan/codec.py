@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from obagent.diagnostics import Position, Refusal, refusal
 from obagent.diagnostics.codes import Code
-from obagent.plan.model import FORMAT, Entry, Plan
+from obagent.plan.model import FORMAT, FORMATS, Entry, Plan
 from obagent.plan.names import MAIN, delegation_tool
 
 MAX_PLAN_BYTES = 256_000_000
@@ -54,8 +54,8 @@ def decode_plan(data: bytes, name: str) -> Plan:
     try:
         text = data.decode("utf-8-sig")
         found = msgspec.json.decode(text, type=_Header).format
-        if found != FORMAT:
-            message = f"this obagent reads plans of format `{FORMAT}`, not `{found}`"
+        if found not in FORMATS:
+            message = f"this obagent reads plans up to format `{FORMAT}`, not `{found}`"
             help = f"upgrade obagent, or {_RECOMPILE}"
             raise _refusal("unknown-format", message, _find(data, name, b'"format"'), help)
         plan = msgspec.json.decode(text, type=Plan)

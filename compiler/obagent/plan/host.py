@@ -21,6 +21,9 @@ class Host(Record, frozen=True, kw_only=True):
     title: str  # As in messages.
     inventory: str = ""  # Its name under `host.inventory`.
     features: frozenset[str] = frozenset()  # What it can enforce.
+    models: Names = ("*",)  # The routes that it may serve, but for `unserved`.
+    unserved: Names = ()
+    efforts: Names = ()  # The reasoning efforts that it takes; none listed is any.
     prompt_variables: frozenset[str] = frozenset()
     tools: frozenset[str] = frozenset()  # Those that a plan knows by the host's own name.
     aliases: dict[str, Names] = {}  # Each other tool, with the plan's tools that it stands for.

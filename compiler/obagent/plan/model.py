@@ -12,7 +12,8 @@ from obagent.plan.role import Hub, Role
 if TYPE_CHECKING:
     from obagent.judge.view import SessionView
 
-FORMAT = "obagent.plan/1"
+FORMAT = "obagent.plan/2"
+FORMATS = ("obagent.plan/1", FORMAT)  # The first is the second without rules or targets.
 
 Action = Literal["select", "ask", "deny"]
 Audience = Literal["all", "main", "children"]
@@ -21,6 +22,7 @@ Agents = Annotated[
     doc("A list has ids, prefixes, `main`, `children`, `host-children` and `model-made`."),
 ]
 Verb = Literal["read", "write", "run", "fetch"]
+VERBS: tuple[Verb, ...] = ("read", "write", "run", "fetch")
 Mode = Literal["one-shot", "continuable"]
 
 
@@ -32,6 +34,7 @@ class Gate(Record, frozen=True, kw_only=True):
     ]
     applies_to: Agents
     tools: Annotated[Names, doc("Exact names, and prefixes that end in `*`.")]
+    capabilities: Annotated[Names, doc("Those whose known tools are among `tools`.")] = ()
     except_: Annotated[Names, doc("What this gate lets through.")] = field(
         default=(), name="except"
     )
@@ -106,6 +109,10 @@ class Child(Record, frozen=True, kw_only=True):
     ]
     context: Literal["fresh", "fork"]
     model: Annotated[Model | None, doc("Absent: the parent's.")] = None
+    fallbacks: Annotated[
+        tuple[Model | None, ...],
+        doc("In order, for a host that does not serve `model`. Null is the parent's."),
+    ] = ()
     tools: Annotated[Names, doc("All that the child may call.")]
     requires: Annotated[
         Names, doc("Capabilities of which the host must have a tool that is listed in `tools`.")
@@ -146,6 +153,7 @@ class Session(Record, frozen=True, kw_only=True):
         bool, doc("Whether the host's own and model-made children may reply, gates considered.")
     ]
     presets: dict[str, Names]
+    models: Annotated[Names, doc("What the main agent may run on.")] = ("*",)
 
 
 class Allowlists(Record, frozen=True, kw_only=True):
@@ -181,9 +189,10 @@ class Prompts(Record, frozen=True, kw_only=True):
 
 
 class Check(Record, frozen=True, kw_only=True):
-    """A claim that the compiler proved."""
+    """Claims that the compiler proved: a tool, a capability, or a verb, a space and a pattern."""
 
     agent: str
+    except_: Names = field(default=(), name="except")
     can: Names = ()
     cannot: Names = ()
 
@@ -203,11 +212,15 @@ class Plan(Record, frozen=True, kw_only=True):
 
     format: str
     defaults_revision: int
+    targets: Annotated[Names, doc("The hosts that it is for.")] = ("dsh",)
     session: Session
     segments: dict[str, Segment]
     prompts: Prompts
     deny: dict[str, Gate]
     rules: dict[str, Rule] = {}
+    sources: Annotated[
+        Names, doc("What the policy names, from its folder. The rule `agent_files` closes it too.")
+    ] = ()
     bindings: Annotated[dict[str, Names], doc("Each capability, with the tools that give it.")]
     powers: Annotated[dict[str, Names], doc("Each known host tool, with all that it can do.")]
     allowlists: Allowlists

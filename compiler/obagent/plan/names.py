@@ -12,6 +12,28 @@ GROUPS = {HOST_CHILDREN: "host-children", MODEL_MADE: "model-made"}
 REPLY_TOOL = "send_message"
 AUTHORING_TOOLS = frozenset({"agent_create", "agent_list", "agent_update"})
 
+AGENT_FILES = "agent_files"  # The built-in gate that also closes the policy's own files.
+POWER_OF = {
+    "read": "filesystem.read",
+    "write": "filesystem.write",
+    "run": "shell.execute",
+    "fetch": "network.fetch",
+}
+# Every host holds these to the rules, or closes them: by their arguments, or in a sandbox.
+FILE_TOOLS = (
+    "edit",
+    "git_read",
+    "glob",
+    "grep",
+    "read",
+    "read_image",
+    "str_replace_editor",
+    "write",
+)
+FETCH_TOOLS = ("web_fetch",)
+LINE_TOOLS = ("bash", "pwsh", "job_*")  # All that `only.run` leaves of a shell.
+CONFINED_TOOLS = (*LINE_TOOLS, "create_worktree", "run_code", "terminal_*", "workflow")
+
 
 def covered(patterns: Collection[str], names: Set[str]) -> set[str]:
     """Return the names that a pattern covers. A name that is a prefix must be covered whole."""

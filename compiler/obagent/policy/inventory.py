@@ -7,7 +7,7 @@ from msgspec import convert
 
 from obagent.plan.host import Host
 from obagent.plan.record import Names
-from obagent.policy.builtin import built_in
+from obagent.policy.builtin import built_in, shipped
 from obagent.policy.model import Section
 
 
@@ -40,6 +40,10 @@ def host_table(name: str) -> Host:
 def vocabulary() -> Host:
     """Return the host whose tool names policies and plans speak."""
     return host_table("dsh")
+
+
+def host_names() -> list[str]:
+    return [*shipped("hosts")]
 
 
 def united(inventories: Iterable[Inventory | Host]) -> Inventory:

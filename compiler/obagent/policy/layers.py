@@ -8,9 +8,10 @@ from functools import reduce
 
 from msgspec import Struct
 
-from obagent.plan.order import FIXED, order_of
+from obagent.judge.order import FIXED, order_of
+from obagent.plan.record import Names, names
 from obagent.policy.builtin import built_in
-from obagent.policy.inventory import Inventory, united
+from obagent.policy.inventory import Inventory, united, vocabulary
 from obagent.source.node import KeyPath, Node
 
 POWER_KEYS = frozenset({"permission", "capabilities"})
@@ -51,6 +52,14 @@ def over_defaults(layer: Layer) -> Node:
         listed = {name: hubs.fields[name] for name in listed_hubs(layer)}
         return tree.with_fields(tree.fields | {"hubs": hubs.with_fields(listed)})
     return tree
+
+
+def targets_of(layer: Layer) -> Names:
+    """Each layer only adds hosts."""
+    stated = (
+        each.stated.data.get("host", {}).get("targets", ()) for each in (*layer.baselines, layer)
+    )
+    return names(name for targets in stated for name in targets) or (vocabulary().name,)
 
 
 def listed_hubs(layer: Layer) -> list[str]:

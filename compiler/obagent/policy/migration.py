@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 from functools import cache
+from itertools import count
 
 from msgspec import Struct, convert
 
 from obagent.diagnostics import Diagnostic, Related
+from obagent.plan.model import VERBS
 from obagent.plan.names import delegation_tool
 from obagent.plan.record import Names
 from obagent.policy.builtin import built_in, current_revision
@@ -20,6 +22,7 @@ class Step(Struct, frozen=True):
     changes: Names = ()
     renamed: dict[str, str] = {}
     retired: Names = ()
+    gates: Names = ()  # New built-in ones.
 
 
 class Migration(Struct, frozen=True):
@@ -46,6 +49,8 @@ def migrate(root: Node, inherited: Collection[str] = ()) -> Migration:
                 file.rename(old, new)
             for id in step.retired:
                 file.retire(id)
+            for name in step.gates:
+                file.make_way_for(name)
     file.drop_dead_selections()
     file.put(revision.with_scalar(current_revision()), "defaultsRevision")
     warning = Diagnostic(
@@ -167,6 +172,16 @@ class _File:
                 self.remove(
                     "checks", name, f"`{id}` is no longer built in, so this check is dropped"
                 )
+
+    def make_way_for(self, name: str) -> None:
+        """A user's own gate is no override of a new built-in one, so both must hold."""
+        gates = self.fields("gates")
+        if name in gates and gates[name].fields.keys() & {"tools", "capabilities", *VERBS}:
+            own = next(new for n in count(1) if (new := "own_" * n + name) not in gates)
+            self.notes.append(Related(f"your gate `{name}` is now `{own}`", gates[name].key_at))
+            self.renamed["gates", name] = own
+            moved = {own if each == name else each: gate for each, gate in gates.items()}
+            self.put(self.root.nearest("gates").with_fields(moved), "gates")
 
     def drop_dead_selections(self) -> None:
         known = {*built_in("defaults").data["entries"], *self.fields("entries"), *self.inherited}

@@ -7,7 +7,7 @@ from msgspec import Struct, convert, field
 
 from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.codes import Code
-from obagent.plan.model import Action, Audience, Limits, Mode, Model
+from obagent.plan.model import VERBS, Action, Audience, Limits, Mode, Model, Only, Verb
 from obagent.plan.record import Names
 from obagent.source.node import KeyPath, Node
 
@@ -34,11 +34,12 @@ class Entry(Section, frozen=True):
     disabled: bool = False
     modes: tuple[Mode, ...] = ("one-shot",)
     context: Literal["fresh", "fork"] = "fresh"
-    model: str | Model | None = None
+    model: str | Model | tuple[str | Model, ...] | None = None
     permission: Literal["readonly", "full"] = "readonly"
     capabilities: Names | None = None
     deny_tools: Names = ()
     limits: Limits | None = None
+    only: Only | None = None
     digest: str | None = None
     approve: Names = ()
 
@@ -47,11 +48,21 @@ class Gate(Section, frozen=True):
     action: Action = "deny"
     tools: Names = ()
     capabilities: Names = ()
+    read: Names = ()
+    write: Names = ()
+    run: Names = ()
+    fetch: Names = ()
     except_: Names = field(default=(), name="except")
-    applies_to: Audience = "all"
+    applies_to: Audience | Names = "all"
+    sandbox: bool = True
     message: str = ""
     if_present: bool = False
     disabled: bool = False
+
+    @property
+    def verbs(self) -> list[Verb]:
+        """A gate on tools has none."""
+        return [verb for verb in VERBS if getattr(self, verb)]
 
 
 class Hub(Section, frozen=True):
@@ -83,8 +94,9 @@ class Segment(Section, frozen=True):
 
 class Check(Section, frozen=True):
     agent: str | None = None
-    can: Names = ()
-    cannot: Names = ()
+    except_: Names = field(default=(), name="except")
+    can: tuple[str | dict[Verb, str], ...] = ()
+    cannot: tuple[str | dict[Verb, str], ...] = ()
 
 
 class Allowlists(Section, frozen=True):
@@ -100,6 +112,7 @@ class Session(Section, frozen=True):
     locked: bool
     child_reply_to_parent: bool
     presets: dict[str, Names] = {}
+    models: Names = ("*",)
 
 
 class Authoring(Section, frozen=True):

@@ -1,6 +1,6 @@
 # The platform team's ceiling for every repository. A service may tighten it, and never loosen it.
 version: 1
-defaultsRevision: 5
+defaultsRevision: 6
 
 allowlists:
   capabilities: [filesystem.read, filesystem.write, source-control.read]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
-from obagent.judge.algebra.budget import Budget
+from obagent.judge.algebra.budget import Budget, Undecided
 from obagent.judge.algebra.deduction import Choice, Goal, Known, deduce
 from obagent.judge.algebra.formulas import (
     AllOf,
@@ -68,6 +68,13 @@ class PatternSet(Generic[Member, Kind]):
                 return str(member)
             pending += [(goal, known, choices, avoided) for goal in reversed(min(unmet, key=len))]
         return None
+
+    def is_empty(self) -> bool:
+        """What can't be decided is not."""
+        try:
+            return self.example() is None
+        except Undecided:
+            return False
 
     def _guess(self, known: Known, avoided: list[Any], budget: Budget) -> Member | None:
         """Find what matches just the patterns that it must. Those in the way join `avoided`."""

@@ -6,9 +6,9 @@ Each bound has a key, and a missing key is no bound.
 from collections.abc import Iterator
 from typing import Any
 
+from obagent.judge.order import FREE, order_of
 from obagent.passes.baselines.held import value_at
 from obagent.passes.kinds import kind_of
-from obagent.plan.order import FREE, order_of
 from obagent.plan.record import names
 from obagent.policy.builtin import built_in
 from obagent.policy.inventory import vocabulary

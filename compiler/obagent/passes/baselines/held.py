@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.wording import listed
+from obagent.judge.order import AT_MOST, FIXED, FREE, SUPERSET, Order, order_of
 from obagent.plan.model import Model
-from obagent.plan.order import AT_MOST, FIXED, FREE, SUPERSET, Order, order_of
 from obagent.policy.inventory import vocabulary
 from obagent.policy.layers import POWER_KEYS, Layer, over_defaults
 from obagent.policy.model import Policy, Prompt, Segment, typed_policy
@@ -109,11 +109,17 @@ def value_at(policy: Policy, path: KeyPath) -> Any:
             value = getattr(value, re.sub("[A-Z]", lambda letter: f"_{letter[0].lower()}", step))
         elif value is not None:
             value = value.get(step)
-    if isinstance(value, Model) and value.reasoning_effort is None:
-        return value.route
+    if path[-1] == "model" and value:  # One text, as the order of a list matters.
+        return ", ".join(map(_route, value if isinstance(value, tuple) else [value]))
     if isinstance(value, Segment) and isinstance(value.text, str):
         value = replace(value, text=Prompt(value.text))
     return to_builtins(value)
+
+
+def _route(model: str | Model) -> str:
+    if isinstance(model, str):
+        return model
+    return f"{model.route} ({model.reasoning_effort})" if model.reasoning_effort else model.route
 
 
 def _shown(value: object) -> str:

@@ -23,7 +23,8 @@ def checked_tools(held: Held, plan: Plan) -> Iterator[Diagnostic]:
     """A check covers known tools only, so not to know one would get round it."""
     for name, check in held.base.checks.items():
         if unknown := sorted(
-            covered(check.cannot, held.layer.inventory.tools) - plan.powers.keys()
+            covered([c for c in check.cannot if isinstance(c, str)], held.layer.inventory.tools)
+            - plan.powers.keys()
         ):
             message = f"`{name}` is about {listed(unknown)}, which this policy does not know"
             advice = "add the names to `host.tools`"

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from obagent.judge.order import FIXED, SUBSET, order_of
 from obagent.plan.model import Baseline, Plan
-from obagent.plan.order import FIXED, SUBSET, order_of
 from obagent.review.diff.change import MOST_LISTED, Finding, named, quoted
 from obagent.review.diff.comparison import Comparison
 from obagent.review.diff.tools import tool_changes

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec import to_builtins
 
+from obagent.judge.order import SUBSET, SUPERSET, order_of
 from obagent.plan.model import Child, Entry, Model
 from obagent.plan.names import MAIN
-from obagent.plan.order import SUBSET, SUPERSET, order_of
 from obagent.plan.record import names
 from obagent.plan.role import Role
 from obagent.review.diff.change import Effect, Finding, named, quoted

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from obagent.plan.order import Order, order_of
+from obagent.judge.order import Order, order_of
 from obagent.plan.record import Text, names
 from obagent.review.diff.change import Effect, Finding, named
 from obagent.review.diff.walk import Handler, Spot, goes, unordered

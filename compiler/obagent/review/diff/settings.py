@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from obagent.judge.order import AT_MOST, Order
 from obagent.plan.model import Gate
 from obagent.plan.names import matches
-from obagent.plan.order import AT_MOST, Order
 from obagent.plan.record import names
 from obagent.review.diff.access import NO_PLAN
 from obagent.review.diff.change import MOST_LISTED, Effect, Finding, named, quoted
@@ -163,7 +163,9 @@ SETTING_FIELDS: dict[str, Handler] = {
     **{f"prompts.{key}": prompt for key in ("idle", "roster", "parallel", "followUp", "reply")},
     "deny.*": _gate,
     **{f"deny.*.{key}": _gate_field for key in ("action", "appliesTo", "tools", "except")},
+    "deny.*.capabilities": elsewhere,
     "deny.*.message": prompt,
+    "sources": elsewhere,  # Whatever the policy is made of is closed, before and after.
     "bindings.*": _binding,
     "powers.*": _tool_powers,
     "allowlists.capabilities": _capability_allowlist,

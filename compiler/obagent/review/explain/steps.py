@@ -45,7 +45,9 @@ class Trace:
         self.policy, self.toolbox = grants.policy, grants.toolbox
         self.table = built_in(f"hosts/{self.toolbox.host.name}")
         specs = self.policy.gates.items()  # Disabled ones too.
-        self.gates = Gates({name: compile_gate(spec, self.toolbox) for name, spec in specs})
+        self.gates = Gates(
+            {name: compile_gate(spec, self.toolbox) for name, spec in specs if not spec.verbs}
+        )
         self.openers: dict[str, list[str]] = {}  # Disabled entries too.
         for id, entry in sorted(self.policy.entries.items()):
             for tool in entry.opens or filter(None, delegation_tools(id, entry).values()):
@@ -246,8 +248,8 @@ class Trace:
 
     def for_others(self, name: str) -> Step:
         whom = self.policy.gates[name].applies_to
-        whom = whom if isinstance(whom, str) else named(whom, MOST_LISTED)
-        message = f"the gate {quoted(name)} applies to {whom} only"
+        said = whom if isinstance(whom, str) else named(whom, MOST_LISTED)
+        message = f"the gate {quoted(name)} applies to {said} only"
         return Step("note", message, self.policy.at("gates", name, "appliesTo"))
 
     def _holding(self, name: str, tool: str, agent: str) -> Step:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from obagent.plan.model import VERBS, Verb
 from obagent.plan.names import covered
 
 
@@ -20,7 +21,7 @@ def _same(one: Any, other: Any) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
     if isinstance(one, list | tuple) and isinstance(other, list | tuple):
-        return {*one} == {*other}
+        return {*map(str, one)} == {*map(str, other)}  # A check's claims may be maps.
     return bool(one == other)
 
 
@@ -38,6 +39,15 @@ def _inside(folders: Sequence[str], bound: Sequence[str]) -> bool:
         return folder.is_relative_to(root) and not {"..", "~"} & {*rest}
 
     return all(any(below(PurePosixPath(folder), root) for root in roots) for folder in folders)
+
+
+def _opening(verb: Verb) -> Order:
+    def within(patterns: Sequence[str] | None, bound: Sequence[str] | None) -> bool:
+        from obagent.judge.patterns import opens_no_more  # Most compiles need no matcher.
+
+        return bound is None or (patterns is not None and opens_no_more(verb, patterns, bound))
+
+    return Order(within, "intersect")
 
 
 def _ranked(*tight_to_loose: object) -> Order:
@@ -102,6 +112,8 @@ ORDERS = {
     "entries.*.limits.timeoutSeconds": AT_MOST,
     "entries.*.limits.maxTokens": AT_MOST,
     "entries.*.limits.maxOutputBytes": AT_MOST,
+    **{f"entries.*.only.{verb}": _opening(verb) for verb in VERBS},
+    "session.models": SUBSET,
     "session.enabled": OFF_IS_TIGHTER,
     "session.locked": ON_IS_TIGHTER,
     "session.childReplyToParent": OFF_IS_TIGHTER,

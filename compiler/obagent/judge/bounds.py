@@ -1,0 +1,61 @@
+"""One list of patterns that binds an agent, whether a gate or its own `only` says so."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from obagent.judge.agents import binds
+from obagent.judge.paths import PathSet, Roots, pattern_for
+from obagent.judge.sites import SiteSet
+from obagent.plan.model import VERBS, Plan, Verb
+from obagent.plan.names import AGENT_FILES, MAIN
+from obagent.plan.record import Names
+
+
+class Bound(Struct, frozen=True, dict=True):
+    key: str  # Such as "gates.keys" or "entries.docs.only.write".
+    action: Literal["ask", "deny"]
+    verb: Verb
+    patterns: Names | None  # None is everything.
+    except_: Names
+    sandbox: bool  # It holds for whatever a shell starts, too.
+    message: str = ""
+
+    @cached_property
+    def paths(self) -> PathSet:
+        if self.patterns is None:
+            return PathSet.EVERYTHING - PathSet.opening(self.except_)
+        return PathSet.closing(self.patterns, self.except_)
+
+    @cached_property
+    def sites(self) -> SiteSet:
+        return SiteSet.closing(("*",) if self.patterns is None else self.patterns, self.except_)
+
+
+def bounds_of(plan: Plan, agent: str, own_files: Names = ()) -> Iterator[Bound]:
+    for name, rule in plan.rules.items():
+        if not binds(rule.applies_to, agent):
+            continue
+        # A child can't ask, and nor can a sandbox.
+        action = rule.action if agent == MAIN else "deny"
+        for verb in VERBS:
+            more = own_files if (name, verb) == (AGENT_FILES, "write") else ()
+            if patterns := getattr(rule, verb) + more:
+                sandbox = rule.sandbox and action == "deny" and verb != "run"
+                key = f"gates.{name}"
+                yield Bound(key, action, verb, patterns, rule.except_, sandbox, rule.message)
+    entry = plan.entries.get(agent)
+    for verb in VERBS if entry and entry.child and (only := entry.child.only) else ():
+        if (allowed := getattr(only, verb)) is not None:
+            yield Bound(f"entries.{agent}.only.{verb}", "deny", verb, None, allowed, verb != "run")
+
+
+def patterns_at(roots: Roots, folders: Iterable[str], files: Iterable[str]) -> Names:
+    """Return a pattern for each file, absolute or relative to any of the folders."""
+    files = [*files]
+    paths = (os.path.normpath(os.path.join(folder, file)) for folder in folders for file in files)
+    places = (roots.locate(path) for path in dict.fromkeys(paths))
+    return tuple(pattern_for(at.spellings[0].text.rstrip("/"), at.anchor) for at in places)

@@ -1,0 +1,112 @@
+"""What one agent's own tools can touch. Every gap in enforcement counts as open."""
+
+from collections.abc import Set
+from functools import cached_property
+from typing import Literal
+
+from obagent.judge.bounds import Bound
+from obagent.judge.paths import PathSet, pattern_for
+from obagent.judge.paths.pattern import parsed
+from obagent.judge.rules import Rules
+from obagent.judge.sites import SiteSet
+from obagent.plan.model import Plan, Verb
+from obagent.plan.names import CONFINED_TOOLS, FETCH_TOOLS, FILE_TOOLS, MAIN, POWER_OF, matches
+
+# How rules reach a tool: by its arguments, by a sandbox, or not at all.
+Hold = Literal["judged", "shell", "loose"]
+
+_GIT = PathSet.closing([".git"]) & PathSet.PROJECT
+
+
+class Holder:
+    def __init__(self, plan: Plan, agent: str, tools: Set[str]) -> None:
+        self.plan, self.agent, self.tools = plan, agent, tools
+        self._lost: dict[Hold, frozenset[str]] = {}
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.plan, self.agent)
+
+    def ways(self, verb: Verb) -> dict[Hold, list[str]]:
+        """Group the tools that have the verb's power by how rules reach them."""
+        ways: dict[Hold, list[str]] = {}
+        for tool in sorted(self.tools):
+            if POWER_OF[verb] in self.plan.powers.get(tool, ()):
+                ways.setdefault(hold_of(tool), []).append(tool)
+        return ways
+
+    def paths(self, verb: Verb, hold: Hold) -> PathSet:
+        if hold == "judged":
+            return self._territory(verb) - self.rules.closed_paths(verb)
+        held = (bound for bound in self.rules.on(verb) if bound.sandbox and hold == "shell")
+        return PathSet.EVERYTHING - PathSet.union(_mounted(bound, verb) for bound in held)
+
+    def sites(self, hold: Hold) -> SiteSet:
+        if hold == "judged":
+            return SiteSet.EVERYTHING - self.rules.closed_sites()
+        held = (bound for bound in self.rules.on("fetch") if bound.sandbox and hold == "shell")
+        left = SiteSet.EVERYTHING - SiteSet.union(bound.sites for bound in held)
+        # A program can use an address in place of a closed name.
+        return left if left.is_allowlist() else SiteSet.EVERYTHING
+
+    def powers(self, tool: str) -> frozenset[str]:
+        """Return the tool's powers, less those that the rules leave nothing of."""
+        if (hold := hold_of(tool)) not in self._lost:
+            self._lost[hold] = frozenset(self._emptied(hold))
+        return frozenset(self.plan.powers.get(tool, ())) - self._lost[hold]
+
+    def _emptied(self, hold: Hold) -> list[str]:
+        if hold == "loose":
+            return []
+        written = self.paths("write", hold)
+        left: dict[str, PathSet | SiteSet] = {
+            POWER_OF["read"]: self.paths("read", hold),
+            POWER_OF["write"]: written,
+            POWER_OF["fetch"]: self.sites(hold),
+            "source-control.write": written & _GIT,
+        }
+        return [power for power, members in left.items() if members.is_empty()]
+
+    def _territory(self, verb: Verb) -> PathSet:
+        """Where an agent's file tools may go, rules or none."""
+        if self.agent == MAIN:
+            return PathSet.EVERYTHING
+        if verb == "write":
+            return PathSet.PROJECT - _GIT
+        folders = self.plan.allowlists.paths
+        return PathSet.union([PathSet.PROJECT, *map(_wherever, folders)])
+
+
+def hold_of(tool: str) -> Hold:
+    if tool in FILE_TOOLS or tool in FETCH_TOOLS:
+        return "judged"
+    return "shell" if matches(tool, CONFINED_TOOLS) else "loose"
+
+
+def _mounted(bound: Bound, verb: Verb) -> PathSet:
+    """Return the part of a rule that a sandbox is sure to hold."""
+    if bound.patterns is None:
+        # Programs need the system's files, so `only.read` hides no more than the project.
+        return bound.paths & PathSet.PROJECT if bound.verb == "read" else bound.paths
+    if verb == "write":  # A mount can't stop a new file that a wildcard or a bare name matches.
+        return PathSet.closing(
+            (p for p in bound.patterns if parsed(p, False).is_named), bound.except_
+        )
+    placed = (p for p in bound.patterns if parsed(p, False).anchor)
+    return PathSet.closing(placed, bound.except_) | (bound.paths & PathSet.PROJECT)
+
+
+def _wherever(folder: str) -> PathSet:
+    """Return every place that an item of `allowlists.paths` could be, on any machine."""
+    names = [name for name in folder.split("/") if name not in ("", ".")]
+    anywhere = ".." in names or (names[:1] != ["~"] and not folder.startswith("/"))
+    if anywhere:
+        last = names[len(names) - names[::-1].index("..") :] if ".." in names else names[1:]
+        below = pattern_for("/".join(last))[2:]
+        return PathSet.opening(f"{start}**/{below}" if below else start for start in ("~/", "//"))
+    if names[:1] == ["~"]:
+        return PathSet.opening([pattern_for("/".join(names[1:]), "~/")])
+    places = [pattern_for("/".join(names), "//")]
+    if (depth := {"root": 1, "home": 2, "Users": 2}.get(names[0]) if names else 0) is not None:
+        places.append(pattern_for("/".join(names[depth:]), "~/"))
+    return PathSet.opening(places)
