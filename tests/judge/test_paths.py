@@ -121,6 +121,8 @@ def test_a_pattern_says_where_it_starts():
         (opening(["docs/"]), "docs/x"),
         (opening(["docs/"]) & opening(["*.md"]), "docs/x.md"),
         (opening(["*.py"]) - opening(["./*.py"]), "x/x.py"),
+        (opening(["docs/**/*.md"]) & closing(["secrets/"]), "docs/secrets/x.md"),
+        (opening(["src/*.py"]) & closing(["test_*"]), "src/test_x.py"),
         (closing(["~/.aws/"]), "~/.aws/x"),
         (closing(["Makefile"]), "Makefile"),
         (closing(["secrets/"]) - closing(["./secrets/"]), "x/secrets/x"),
@@ -170,6 +172,14 @@ def test_what_is_too_intricate_is_undecided():
     late = "?" * 24
     with pytest.raises(Undecided):
         (opening([f"*a{late}"]) - opening([f"*[a]{late}"])).example()
+
+
+def test_what_is_nested_too_deeply_is_undecided():
+    paths = PathSet.PROJECT
+    for number in range(1000):
+        paths = opening([f"a{number}"]) - paths
+    with pytest.raises(Undecided):
+        paths.example()
 
 
 def test_matching_never_backtracks_out_of_hand():

@@ -51,7 +51,12 @@ class PatternSet(Generic[Member, Kind]):
 
     def example(self) -> str | None:
         """Return a member, or None if the set is empty. Raises `Undecided`."""
-        budget = Budget()
+        try:
+            return self._search(Budget())
+        except RecursionError:
+            raise Undecided("these sets are nested too deeply to compare") from None
+
+    def _search(self, budget: Budget) -> str | None:
         pending: list[tuple[Goal, Known, list[Choice], list[Any]]]
         pending = [((factored(self.formula), True), {}, [], [])]
         while pending:

@@ -80,18 +80,15 @@ def accepts(token: str | OneOf, letter: str) -> bool:
     return letter != "/" and (letter in token.letters) != token.negated
 
 
-def sample(glob: Glob) -> str:
+def sample(glob: Glob, star: str) -> str:
     """A name that looks natural, and most likely matches."""
-    return "".join(
-        token
-        if isinstance(token, str)
-        else "x"
-        if token is None or accepts(token, "x")
-        else "_"
-        if token.negated
-        else min(token.letters, default="x")
-        for token in glob
-    )
+    return "".join(star if token is None else _sample_letter(token) for token in glob)
+
+
+def _sample_letter(token: str | OneOf) -> str:
+    if isinstance(token, str):
+        return token
+    return next((letter for letter in ("x", *sorted(token.letters)) if accepts(token, letter)), "_")
 
 
 def regex(glob: Glob) -> str:

@@ -1,7 +1,7 @@
 """Finds a file that some patterns match and others don't, or proves that there is none."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, count
+from itertools import chain, count, permutations
 
 from obagent.judge.algebra.budget import Budget
 from obagent.judge.paths import globs
@@ -9,7 +9,7 @@ from obagent.judge.paths.folding import cases, folded
 from obagent.judge.paths.location import ANCHORS, Location
 from obagent.judge.paths.pattern import Form, Pattern
 
-_NO_NAMES = ("", ".", "..")
+_NO_NAMES = frozenset(("", ".", ".."))
 
 
 def witness(
@@ -22,25 +22,29 @@ def witness(
         for path in chain(_natural(needed), _shortest(needed, here, budget)):
             budget.spend(10 + len(needed) + len(here))
             location = Location.of(anchor + path)
-            if all(p.matches(location) for p in needed) and not any(
-                p.matches(location) for p in here
-            ):
+            fits = _NO_NAMES.isdisjoint(path.split("/")) and all(
+                p.matches(location) for p in needed
+            )
+            if fits and not any(p.matches(location) for p in here):
                 return location
     return None
 
 
 def _natural(needed: Sequence[Pattern]) -> Iterator[str]:
     """Paths that a person would think of: `docs/x`, `x.md`, and for both `docs/x.md`."""
-    samples = {
-        "/".join(globs.sample(glob) for glob in Form(pattern, str).globs if glob): pattern.folder
-        for pattern in needed[:4]
-    }
-    samples.pop("", None)
-    files = [f"{path}/x" if folder else path for path, folder in samples.items()] or ["x"]
-    within = [f"{path}/{file}" for path in samples for file in files]
-    for path in (*files, *within[1 : len(within) - 1], *(f"x/{file}" for file in files)):
-        if not any(name in _NO_NAMES for name in path.split("/")):
-            yield path
+    named = [pattern for pattern in needed if pattern.names][:4]
+    pairs = [*permutations(named, 2)]
+    yield from map(_sample, named)
+    yield from (_sample(a, star=_sample(b)) for a, b in pairs if a.folder)
+    yield from (_sample(a, deep=_sample(b).removesuffix("/x")) for a, b in pairs if b.folder)
+    yield from (_sample(a, star=_sample(b)) for a, b in pairs)
+    yield from (f"{_sample(a)}/{_sample(b)}" for a, b in pairs)
+    yield from (f"x/{_sample(pattern)}" for pattern in named) if named else ["x"]
+
+
+def _sample(pattern: Pattern, star: str = "x", deep: str = "") -> str:
+    names = [globs.sample(glob, star) if glob else deep for glob in Form(pattern, str).globs]
+    return "/".join(filter(None, [*names, star * pattern.folder]))
 
 
 def _shortest(
