@@ -23,6 +23,8 @@ vars:
   ports: [80, 443, 9]
   slot: "{{slot}}"
   langs: [py, js]
+  served: {443: https, 80: http}
+  releases: {1.1: one, 1.10: ten}
   owners: {web: Ana, api: Bo}
 """
 
@@ -61,6 +63,9 @@ def persona(text, literal=False):
         ("{{ ports | sort | join(',') }} {{ ports == [80, 443, 9] }}", "9,80,443 true"),
         ("{{ strict | default('unset', true) }} {{ 'a' | replace('a', ver) }}", "unset 1.10"),
         ("{{ owners.ops | default('nobody') }}", "nobody"),
+        ("{% for k in served %}{{ k }}{{ '!' if k == 80 }} {% endfor %}", "80! 443 "),
+        ("{{ served[80] }} {{ 443 in served }} {{ releases[ver] }}", "http true ten"),
+        ("{{ squad | default('a') }}{% if crew is defined %}{{ crew }}{% endif %}", "a"),
     ],
 )
 def test_rendering(template, text):
@@ -111,6 +116,10 @@ def test_templates_mean_what_they_mean_in_jinja(template):
         ("{{ langs }}", "template-error"),
         ("{{ 'a' | replace('a', langs) }}", "template-error"),
         ('{{ "\\ud83d\\ude00" }}', "template-error"),
+        ("{{ size > '10' }}", "template-error"),
+        ("{{ squad | default('a') }}{{ squad }}", "unknown-variable"),
+        ("{{ squad is defined }}{{ squad }}", "unknown-variable"),
+        ("{{ model | default('a') }}", "live-variable"),
         ("{{ size / 0 }}", "template-error"),
         ("{{ team | upper(1, 2) }}", "template-error"),
         ("{% for c in team %}{{ c }}{% endfor %}", "template-error"),

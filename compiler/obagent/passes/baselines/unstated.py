@@ -75,7 +75,7 @@ def variables(held: Held) -> Iterator[Diagnostic]:
     for name in set[str]().union(*map(variables_used, templates)):
         bound, value = held.base.tree.find("vars", name), held.policy.tree.find("vars", name)
         fixed = bound or name in held.base.allowlists.prompt_variables
-        was, now = (node and (as_typed(node), node.data) for node in (bound, value))
+        was, now = (node and repr(as_typed(node)) for node in (bound, value))
         if fixed and was != now:
             message = f"`{name}` is used by a segment of the baseline, so it can't change"
             yield held.error(("vars", name), message, "keep it as the baseline has it")

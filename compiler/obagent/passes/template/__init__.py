@@ -10,14 +10,16 @@ from obagent.diagnostics import Diagnostic, Refusal
 from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.passes.template.budget import MAX_TEXT, Budget, OverBudget
 from obagent.passes.template.expressions import SUPPORTED, Evaluator, TemplateError
-from obagent.passes.template.filters import FILTERS, JINJA, TESTS
+from obagent.passes.template.filters import FILTERS, JINJA, TAKE_UNDEFINED, TESTS
 from obagent.passes.template.places import LITERAL_ADVICE, place_of, syntax_error
-from obagent.passes.template.values import as_typed
+from obagent.passes.template.values import Map, as_typed
 from obagent.source.node import Node
 
 MAX_TOKENS = 100_000  # Names, signs and stretches of plain text, in one template.
 _MOST_MISTAKES = 100  # In one template. More suggests that it is no template.
 _STATEMENTS = (nodes.Template, nodes.Output, nodes.If, nodes.For)
+
+Round = tuple[Any, dict[str, Any]]  # A loop's item, and the scope that has it.
 
 
 class Renderer:
@@ -31,9 +33,8 @@ class Renderer:
         """Return literal text and the names of live variables, alternating; or the mistakes."""
         try:
             template = _parse(text)
-            if mistakes := [
-                *islice(self._mistakes(template, self.variables.keys()), _MOST_MISTAKES)
-            ]:
+            names = self._with(self.variables.keys(), _asked_about(template))
+            if mistakes := [*islice(self._mistakes(template, names), _MOST_MISTAKES)]:
                 return None, [_diagnostic(text, mistake) for mistake in mistakes]
             self.budget.start_template()
             pieces: list[list[str]] = [[]]
@@ -67,9 +68,15 @@ class Renderer:
         else:
             if isinstance(node, nodes.Filter | nodes.Test):
                 yield from _unknown_function(node)
+            if isinstance(node, nodes.Filter) and node.name == "default":
+                names = self._with(names, _subject(node))
             for child in node.iter_child_nodes():
                 if not (isinstance(node, nodes.Output) and self._is_live(child, names)):
                     yield from self._mistakes(child, names)
+
+    def _with(self, names: Set[str], optional: set[str]) -> Set[str]:
+        more = {name for name in optional if name not in names and name not in self.live}
+        return names | more if more else names
 
     def _is_live(self, node: nodes.Node, names: Collection[str]) -> bool:
         return isinstance(node, nodes.Name) and node.name in self.live and node.name not in names
@@ -99,26 +106,27 @@ class Renderer:
                 self._run(next(taken, node.else_), scope, pieces)
             elif isinstance(node, nodes.For):
                 rounds = self._rounds(node, scope)
-                for index, inner in enumerate(rounds):
-                    last = index == len(rounds) - 1
-                    loop = {"index": index + 1, "index0": index, "first": not index, "last": last}
-                    self._run(node.body, inner | {"loop": loop | {"length": len(rounds)}}, pieces)
+                for index, (_, inner) in enumerate(rounds):
+                    self._run(node.body, inner | {"loop": _loop(rounds, index)}, pieces)
                 if not rounds:
                     self._run(node.else_, scope, pieces)
 
-    def _rounds(self, node: nodes.For, scope: dict[str, Any]) -> list[dict[str, Any]]:
-        """Return the scope of each round of a loop."""
+    def _rounds(self, node: nodes.For, scope: dict[str, Any]) -> list[Round]:
         values, targets = self.evaluator.value(node.iter, scope), _targets(node)
         if not isinstance(values, list | dict):
             help = "write the variable as a list, such as `[a, b]`"
             raise TemplateError("template-error", "`for` needs a list or a map", node, help)
         self.budget.spend(len(values) * (2 + len(scope) // 100))
+        values = values.part("keys") if isinstance(values, Map) else values
         rows = [[value] if isinstance(node.target, nodes.Name) else value for value in values]
         if any(not isinstance(row, list) or len(row) != len(targets) for row in rows):
             message = f"these items can't be unpacked into {listed(targets)}"
             raise TemplateError("template-error", message, node, "for a map, use `map.items()`")
         scopes = [scope | dict(zip(targets, row, strict=True)) for row in rows]
-        return [each for each in scopes if not node.test or self.evaluator.truth(node.test, each)]
+        rounds = zip(values, scopes, strict=True)
+        return [
+            each for each in rounds if not node.test or self.evaluator.truth(node.test, each[1])
+        ]
 
 
 def variables_used(text: Node) -> set[str]:
@@ -137,6 +145,25 @@ def _parse(text: Node) -> nodes.Template:
         return JINJA.parse(text.data)
     except ValueError:  # Python refuses to read a number of thousands of digits.
         raise Refusal(_too_large(text, "has a number that is too long")) from None
+
+
+def _asked_about(template: nodes.Template) -> set[str]:
+    """Return the variables that may be absent, since the template tests for that."""
+    tests = (test for test in template.find_all(nodes.Test) if test.name in TAKE_UNDEFINED)
+    return {name for test in tests for name in _subject(test)}
+
+
+def _subject(node: nodes.Filter | nodes.Test) -> set[str]:
+    return {node.node.name} if isinstance(node.node, nodes.Name) else set()
+
+
+def _loop(rounds: list[Round], index: int) -> Map:
+    left = len(rounds) - index - 1
+    loop = Map(index=index + 1, index0=index, revindex=left + 1, revindex0=left)
+    loop.update(first=not index, last=not left, length=len(rounds))
+    loop.update({"previtem": rounds[index - 1][0]} if index else {})
+    loop.update({"nextitem": rounds[index + 1][0]} if left else {})
+    return loop
 
 
 def _targets(loop: nodes.For) -> list[str]:

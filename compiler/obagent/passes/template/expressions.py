@@ -4,14 +4,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from jinja2 import StrictUndefined, Undefined, nodes
 from jinja2 import TemplateError as JinjaError
-from jinja2 import Undefined, nodes
 
 from obagent.diagnostics.codes import Code
 from obagent.diagnostics.wording import did_you_mean, listed
 from obagent.passes.template.budget import MAX_NUMBER, Budget, OverBudget, allow
 from obagent.passes.template.filters import JINJA, TAKE_UNDEFINED, apply_filter
-from obagent.passes.template.values import as_list, compare, part_of, plain_text, size_of, untyped
+from obagent.passes.template.values import Map, compare, part_of, plain_text, size_of
 
 Scope = dict[str, Any]
 
@@ -59,7 +59,7 @@ class Evaluator:
             raise _failed(error, node) from None
 
     def truth(self, node: nodes.Node, scope: Scope) -> bool:
-        value = untyped(self.value(node, scope))
+        value = self.value(node, scope)
         if value in ("no", "No", "off", "Off", "false"):
             message = f"`{value}` is text here, so it would count as true"
             help = "write `false`, without quotes"
@@ -71,7 +71,13 @@ class Evaluator:
             value = self._evaluate(node, scope)
         except _MISFITS as error:
             raise _failed(error, node) from None
-        if isinstance(value, Undefined) and not optional:
+        if isinstance(value, StrictUndefined) and not optional:
+            if isinstance(node, nodes.Name):
+                message, help = (
+                    f"`{node.name}` is not set",
+                    "set it under `vars`, or add a `default`",
+                )
+                raise TemplateError("unknown-variable", message, node, help, node.name)
             word = str(value._undefined_name or "")
             keys = value._undefined_obj if isinstance(value._undefined_obj, dict) else ()
             help = did_you_mean(word, keys, f"it has {listed(keys) or 'no such part'}")
@@ -79,7 +85,7 @@ class Evaluator:
             raise TemplateError("unknown-variable", message, node, help, word)
         size = len(value) if isinstance(value, str | list | dict) else 0
         allow(size)
-        self.budget.spend(1 + size // 200)
+        self.budget.spend(1 + size // (20 if isinstance(value, Map) and value.numbers else 200))
         return value
 
     def _evaluate(self, node: nodes.Node, scope: Scope) -> Any:
@@ -88,7 +94,7 @@ class Evaluator:
 
         match node:
             case nodes.Name():
-                return scope[node.name]
+                return scope[node.name] if node.name in scope else StrictUndefined(name=node.name)
             case nodes.Const(value=str(text)):
                 return text.encode().decode()  # Refuses half of a character, such as "\ud83d".
             case nodes.Const():
@@ -100,7 +106,9 @@ class Evaluator:
             case nodes.Getitem():
                 return part_of(value(node.node), value(node.arg))
             case nodes.Call(node=nodes.Getattr(attr="items" | "keys" | "values") as get, args=[]):
-                return as_list(getattr(dict, get.attr)(value(get.node)))
+                if not isinstance(whole := value(get.node), Map):
+                    raise TypeError(f"only a map has `{get.attr}()`")
+                return whole.part(get.attr)
             case nodes.Filter() | nodes.Test():
                 return self._apply(node, scope)
             case nodes.And():
@@ -110,10 +118,10 @@ class Evaluator:
             case nodes.Not():
                 return not self.truth(node.node, scope)
             case nodes.Neg():
-                return -untyped(value(node.node))
+                return -value(node.node)
             case nodes.CondExpr():
                 taken = node.expr1 if self.truth(node.test, scope) else node.expr2
-                return value(taken) if taken else ""
+                return value(taken) if taken else Undefined()  # It prints as nothing.
             case nodes.Concat():
                 texts = [self.text(part, scope) for part in node.nodes]
                 allow(sum(map(len, texts)))
@@ -123,9 +131,7 @@ class Evaluator:
                 self.budget.walk(sides)
                 return all(map(compare, (step.op for step in node.ops), sides, sides[1:]))
             case nodes.BinExpr():
-                return _calculate(
-                    node.operator, untyped(value(node.left)), untyped(value(node.right))
-                )
+                return _calculate(node.operator, value(node.left), value(node.right))
         raise TypeError("templates can't call this")
 
     def _apply(self, node: nodes.Filter | nodes.Test, scope: Scope) -> Any:
@@ -136,7 +142,9 @@ class Evaluator:
         named: Any = node.kwargs
         kwargs = {each.key: self.value(each.value, scope) for each in named}
         if isinstance(node, nodes.Test):
-            return JINJA.call_test(node.name, untyped(subject), args, kwargs)
+            if node.name in ("even", "odd") and not isinstance(subject, int | float):
+                raise TypeError(f"`{node.name}` needs a number")
+            return JINJA.call_test(node.name, subject, args, kwargs)
         return apply_filter(self.budget, node.name, subject, args, kwargs)
 
 

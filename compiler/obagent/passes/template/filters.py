@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from obagent.passes.template.budget import Budget, allow
-from obagent.passes.template.values import as_list, plain_text, size_of, untyped
+from obagent.passes.template.values import Map, plain_text, size_of
 
 # No text holds a lone surrogate, so nothing starts a comment and `${#items[@]}` stays.
 JINJA = Environment(
@@ -44,21 +44,33 @@ def apply_filter(
     if name in _ON_TEXT:
         subject = plain_text(subject)
         budget.spend(len(subject) // 20)
+    elif isinstance(subject, int | float):
+        raise TypeError(f"`{name}` takes no number: make it text with `~ ''`")
     else:
         budget.walk(subject)
         budget.spend(len(subject) // 2)
     texts = {"replace": 2, "join": 1}.get(name, 0)  # So many arguments are text, numbers too.
-    args = [*map(plain_text, args[:texts]), *map(untyped, args[texts:])]
-    kwargs = {
-        k: (plain_text if k in ("old", "new", "d") else untyped)(v) for k, v in kwargs.items()
-    }
+    args = [*map(plain_text, args[:texts]), *args[texts:]]
+    kwargs = {k: plain_text(v) if k in ("old", "new", "d") else v for k, v in kwargs.items()}
+    if isinstance(subject, Map):
+        subject = _Pairs(subject) if name in ("dictsort", "items") else subject.part("keys")
     if name in ("sort", "unique", "dictsort") and (kwargs.keys() & {"attribute", "by"} or args[1:]):
         raise TypeError(f"`{name}` takes neither `attribute` nor `by`, nor a second argument")
     if name in _GROWTH:
         allow(_GROWTH[name](subject, *args, **kwargs))
     if name in _EFFORT:
         budget.spend(_EFFORT[name](subject, *args, **kwargs) // 20_000)
-    if name == "sort" and all(isinstance(untyped(item), int | float) for item in subject):
-        return sorted(subject, key=untyped, reverse=bool(kwargs.get("reverse", args and args[0])))
     result = JINJA.call_filter(name, subject, args, kwargs)
-    return as_list(result) if isinstance(result, Iterator | list) else result
+    if isinstance(result, Iterator | list):
+        return [[*item] if isinstance(item, tuple) else item for item in result]
+    return result
+
+
+class _Pairs(dict[Any, Any]):
+    """Gives Jinja a map's keys as the values that they are."""
+
+    def __init__(self, source: Map) -> None:
+        self.source = source
+
+    def items(self) -> Any:
+        return self.source.pairs()
