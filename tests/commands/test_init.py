@@ -24,6 +24,11 @@ def test_its_comments_show_things_that_work():
     assert ("docs_writer" in plan.entries, plan.view().verdict("web_search")) == (True, "ask")
 
 
+def test_it_lists_the_hosts_that_are_here():
+    obagent("init")
+    assert re.search(r"^host:\n  targets: \[.*\bdsh\b", Path("policy.yml").read_text(), re.M)
+
+
 def test_editors_find_the_schema():
     obagent("init team/agents.yml")
     named = re.search(r"\$schema=(\S+)", Path("team/agents.yml").read_text())[1]

@@ -144,6 +144,27 @@ def test_a_workspace_plan_can_be_removed_even_after_its_folder(folder):
     assert installed_plan(folder / "a") == default_plan()
 
 
+def test_moving_the_project_root_needs_yes_even_for_the_same_plan(folder):
+    (folder / "src").mkdir()
+    install("gates: {keys: {read: [./src/keys/], sandbox: false}}", "--workspace", ".")
+
+    assert "project root" in obagent("host install --workspace src").stderr
+    assert obagent("host install --workspace src --yes").exit_code == 0
+    assert codes(obagent("host uninstall --workspace src")) == ["needs-consent"]
+    assert obagent("host install --workspace .").exit_code == 0
+
+
+def test_a_folder_that_moved_and_left_a_link_has_one_plan(folder):
+    (folder / "old").mkdir()
+    install(NO_WRITE, "--workspace", "old")
+    (folder / "old").rename("new")
+    (folder / "old").symlink_to("new")
+
+    assert codes(obagent(["host", "install", policy(), "--workspace", "new"])) == ["needs-consent"]
+    assert obagent("host uninstall --workspace old --yes").exit_code == 0
+    assert installed_plan(folder / "new") == default_plan()
+
+
 def test_uninstall_warns_and_asks(home):
     assert "not installed" in obagent("host uninstall").stdout
     install()

@@ -1,4 +1,6 @@
+import json
 import re
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,7 @@ from inline_snapshot import snapshot
 
 from obagent.hosts.dsh.patch_file import PatchFile
 from obagent.source.reader import display_name
-from support import obagent, policy, write
+from support import git, obagent, policy, write
 from support.host import append, codes, install, profile
 
 LOOP = "@deepseek-ai/dsh-agent-loop"
@@ -46,6 +48,25 @@ This folder is under the default plan, built in.
 error[stale-install]: `policy.yml` has changed since it was installed
 help: run `obagent host install policy.yml --workspace app`
 """)
+
+
+def test_it_says_which_plan_governs_a_folder_that_moved_and_a_worktree(folder):
+    def governing(place):
+        with chdir(place):
+            (host,) = json.loads(obagent("host status --format json").stdout)["hosts"]
+        return host["here"]["workspace"], [found["code"] for found in host["diagnostics"]]
+
+    git("init", "app")
+    git("commit", "--allow-empty", "-m", "First", cwd="app")
+    git("worktree", "add", "../linked", cwd="app")
+    install("", "--workspace", "app")
+    own = (str(folder.resolve() / "app"), [])
+    assert [governing(place) for place in ("app", "linked", ".")] == [own, own, (None, [])]
+
+    Path("app").rename("moved")
+    assert governing("moved") == (None, ["stale-install"])
+    Path("app").symlink_to("moved")
+    assert governing("moved") == own
 
 
 @pytest.mark.parametrize("change", [Path.unlink, lambda path: append(path, "gate: {}\n")])

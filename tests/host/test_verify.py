@@ -195,6 +195,7 @@ def test_a_tool_of_unknown_powers_fails_only_a_plan_that_claims_something(home, 
     listed = "host: {tools: [mcp__tracker__get_issue, mcp__tracker__close_issue]}\n"
     bound = "capabilities: {issues.write: [mcp__tracker__get_issue, mcp__tracker__close_issue]}"
     plans = {
+        "e": "gates: {no_search: {capabilities: [web.search]}}",
         "a": closed,
         "b": closed + check,
         "c": closed + check + listed,
@@ -209,7 +210,7 @@ def test_a_tool_of_unknown_powers_fails_only_a_plan_that_claims_something(home, 
     report = json.loads(result.stdout)
     runs = {Path(run["plan"]["workspace"] or "default").name: run for run in report["runs"]}
     assert (result.exit_code, report["ok"]) == (1, False)
-    assert {name for name, run in runs.items() if not run["ok"]} == {"b", "c"}
+    assert {name for name, run in runs.items() if not run["ok"]} == {"b", "c", "e"}
     assert "`mcp__tracker__get_issue`" in runs["b"]["findings"][0]["differences"][0]
 
 

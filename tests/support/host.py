@@ -25,7 +25,11 @@ def codes(result):
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
+    files = (
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and path.suffix not in (".lock", ".pyc")
+    )
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 

@@ -5,6 +5,7 @@ import click
 from obagent.cli.arguments import DEFAULT_POLICY, FILE
 from obagent.diagnostics import refusal
 from obagent.diagnostics.wording import visible
+from obagent.hosts.adapter import adapters, is_here
 from obagent.policy.builtin import FOLDER
 from obagent.source.schema import schema_text
 from obagent.source.write import write_atomically
@@ -19,6 +20,14 @@ def command(policy: Path) -> None:
         help = "edit it, or name another file"
         raise refusal("already-exists", f"`{name}` exists", None, help)
     write_atomically(policy.parent / ".obagent/policy.schema.json", schema_text("policy").encode())
-    write_atomically(policy, (FOLDER / "starter.yml").read_bytes())
+    write_atomically(policy, _starter().encode())
     then = "" if policy == DEFAULT_POLICY else f" {name}"
     click.echo(f"Wrote {name}. Next: obagent compile{then}")
+
+
+def _starter() -> str:
+    text = (FOLDER / "starter.yml").read_text("utf-8")
+    if not (found := [name for name, adapter in adapters().items() if is_here(adapter())]):
+        return text
+    hosts = f"host:\n  targets: [{', '.join(found)}]  # The hosts that were found here.\n"
+    return text.replace("\nsession:\n", f"\n{hosts}\nsession:\n", 1)

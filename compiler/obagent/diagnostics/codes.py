@@ -52,6 +52,7 @@ Code = Literal[
     "model-not-allowed",
     "name-collision",
     "needs-consent",
+    "no-active-entry",
     "no-tools",
     "not-enforced",
     "not-gated",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import click
@@ -9,15 +10,22 @@ import click
 T = TypeVar("T")
 
 
+@contextmanager
+def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Give a function that advances the bar. The bar shows only on a terminal, then goes."""
+    if not (total and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    with click.progressbar(length=total, label=title, file=sys.stderr) as bar:
+        yield bar.update
+    click.echo("\x1b[A\x1b[K", err=True, nl=False)
+
+
 def with_progress(
     title: str, items: Iterable[T], total: int, size: Callable[[T], int] = lambda _: 1
 ) -> Iterator[T]:
-    """Yield the items, whose sizes come to `total`. The bar shows only on a terminal, then goes."""
-    if not (total and sys.stderr.isatty()):
-        yield from items
-        return
-    with click.progressbar(length=total, label=title, file=sys.stderr) as bar:
+    """Yield the items, whose sizes come to `total`."""
+    with progress(title, total) as advance:
         for item in items:
             yield item
-            bar.update(size(item))
-    click.echo("\x1b[A\x1b[K", err=True, nl=False)
+            advance(size(item))

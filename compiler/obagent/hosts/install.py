@@ -16,6 +16,7 @@ from obagent.diagnostics import Diagnostic, refusal
 from obagent.diagnostics.wording import listed
 from obagent.guard.installed import FORMAT, Copy, Installed
 from obagent.hosts.adapter import Adapter, Wiring, is_wired
+from obagent.hosts.fit import warnings_for
 from obagent.hosts.state import Damaged
 from obagent.hosts.status import installed_in
 from obagent.pipeline.plans import default_plan
@@ -30,6 +31,9 @@ class Replacement(Struct, frozen=True):
 
     old: Plan | None  # None if it can't be read any more.
     new: Plan | None  # None if the folder is left with no plan.
+    new_root: str | None = (
+        None  # Where patterns will start, if that moves and the old plan has any.
+    )
 
     @property
     def stranded(self) -> list[str]:
@@ -85,7 +89,9 @@ def remove_workspace(hosts: Sequence[Adapter], workspace: Path, review: Review) 
         installed_in(host)  # Before the lock makes any folder.
     with _locked(hosts):
         indexes = [(host, installed_in(host)) for host in hosts]
-        if not (own := [each for each in indexes if str(workspace) in each[1].workspaces]):
+        if not (
+            own := [each for each in indexes if _others(each[1], workspace) != each[1].workspaces]
+        ):
             others = sorted({folder for _, index in indexes for folder in index.workspaces})
             names = listed(display_name(Path(folder)) for folder in others)
             message = f"`{display_name(workspace)}` has no plan of its own"
@@ -116,36 +122,62 @@ def _adding(
     except Damaged:
         before, replacement = None, Replacement(None, plan)
     old = before.governing(workspace) if before else None
-    if old and old.source and old.sha256 != copy.sha256:
-        replacement = Replacement(state.readable_plan(old), plan)
 
     after, new = before or Installed(FORMAT, None, {}), {workspace: (plan, data)}
     after = after if audit is None else replace(after, audit=audit)
     if workspace is None:
         after = replace(after, default=copy)
     else:
-        after = replace(after, workspaces={**after.workspaces, str(workspace): copy})
+        after = replace(after, workspaces={**_others(after, workspace), str(workspace): copy})
         if "governs-everywhere" in host.table.features and not (
             after.default and after.default.source
         ):
             new[None] = (built_in := default_plan(), encode_plan(built_in))
             after = replace(after, default=Copy.of(new[None][1]))
+    if before and old and old.source:
+        replacement = _replacement(host, before, after, workspace, plan)
     if before is None and (state.unused_plans(after) or is_wired(host)):
         replacement = Replacement(None, plan)  # The index is lost, and other plans may go with it.
     wiring = _wiring(host, after, {folder: each[0] for folder, each in new.items()})
     intact = old and not state.code_differences() and state.readable_plan(old)
-    outcome = Outcome(wiring.is_pending() or not intact or after != before, wiring.warnings)
+    warnings = [*wiring.warnings, *warnings_for(host, plan)]
+    outcome = Outcome(wiring.is_pending() or not intact or after != before, warnings)
     return _Change(host, after, [each[1] for each in new.values()], wiring, replacement, outcome)
 
 
 def _removing(host: Adapter, before: Installed, workspace: Path) -> _Change:
-    others = dict(before.workspaces)
-    old, after = others.pop(str(workspace)), replace(before, workspaces=others)
-    new, replacement = after.governing(workspace), None
-    if new is None or new.sha256 != old.sha256:
-        takes_over = host.state.read_plan(new) if new else None
-        replacement = Replacement(host.state.readable_plan(old), takes_over)
+    after = replace(before, workspaces=_others(before, workspace))
+    new = after.governing(workspace)
+    takes_over = host.state.read_plan(new) if new else None
+    replacement = _replacement(host, before, after, workspace, takes_over)
     return _Change(host, after, [], _wiring(host, after, {}), replacement, Outcome(True, ()))
+
+
+def _others(index: Installed, workspace: Path) -> dict[str, Copy]:
+    """Leave out the workspace's plan, also under a name that the folder had before it moved."""
+    own = index.workspaces.items()
+    return {name: copy for name, copy in own if not _is_same(Path(name), workspace)}
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    return one == other or (one.exists() and other.exists() and one.samefile(other))
+
+
+def _replacement(
+    host: Adapter, before: Installed, after: Installed, folder: Path | None, new: Plan | None
+) -> Replacement | None:
+    was, will_be = before.governing(folder), after.governing(folder)
+    old = host.state.readable_plan(was) if was else None
+    settings = [index.setting_of(folder) for index in (before, after)] if folder else []
+    roots = [setting.root for setting in settings if setting]
+    if old and len({*roots}) > 1 and _has_file_rules(old):
+        return Replacement(old, new, roots[1])
+    return None if was and will_be and was.sha256 == will_be.sha256 else Replacement(old, new)
+
+
+def _has_file_rules(plan: Plan) -> bool:
+    onlies = (entry.child.only for entry in plan.entries.values() if entry.child)
+    return any(each and (each.read or each.write) for each in (*plan.rules.values(), *onlies))
 
 
 def _wiring(host: Adapter, index: Installed, new: dict[Path | None, Plan]) -> Wiring:

@@ -81,6 +81,10 @@ def _staleness(folder: Path | None, copy: Copy) -> tuple[Diagnostic, ...]:
         return ()
     name = display_name(Path(copy.source))
     scope = f" --workspace {display_name(folder)}" if folder else ""
+    if folder and not folder.is_dir():
+        message = f"`{display_name(folder)}` is gone; if it was moved, it has lost its plan"
+        help = f"install the plan for the new place, and run `obagent host uninstall{scope}`"
+        return (Diagnostic(code="stale-install", message=message, help=help),)
     help = f"run `obagent host install {name}{scope}`"
     causes: tuple[Related, ...] = ()
     try:

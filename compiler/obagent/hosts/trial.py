@@ -32,6 +32,7 @@ class Start(_Message, frozen=True):
     mode: Mode = "one-shot"
     tool: str | None = None  # None where only a person can start it.
     closed: bool = False  # The plan closes the tool, so it must not run.
+    brief: bool = False  # A child with the same tools tries them all, so one closed tool will do.
     calls: Sequence[Call] = ()
 
 
@@ -39,9 +40,14 @@ class Session(_Message, frozen=True):
     cwd: str
     select: Sequence[str] | None = None  # Entries to select, with the switch on.
     switch_off: bool = False  # Only on a host with a dock.
+    brief: bool = False  # The main agent need try no tool.
     calls: Sequence[Call] = ()  # By the main agent.
     children: Sequence[Start] = ()
     delegation: Sequence[str] = ()  # The tools that start the plan's children.
+
+    @property
+    def agents(self) -> int:
+        return 1 + len(self.children)
 
 
 class Job(_Message, frozen=True):

@@ -92,7 +92,11 @@ def _shown(replacement: Replacement) -> str:
         names = visible(listed(stranded, most=len(stranded)))
         click.echo(f"Existing children of {names} can no longer resume.\n")
     widens = any(change.effect == "widen" for change in changes)
-    return "this gives agents more power than they have now" if widens else ""
+    if widens:
+        return "this gives agents more power than they have now"
+    if root := replacement.new_root:
+        return f"this moves the project root to `{root}`, so the rules cover other files"
+    return ""
 
 
 def _homes(hosts: Sequence[Adapter], joint: str) -> str:

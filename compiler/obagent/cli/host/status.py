@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from obagent.cli.host.options import format_option, name_of, plan_fields, program_faults, title_of
-from obagent.cli.output import report
+from obagent.cli.output import print_json, report
 from obagent.diagnostics import Diagnostic, Refusal, has_errors
 from obagent.diagnostics.json import render_json
 from obagent.hosts.adapter import Adapter
@@ -35,7 +35,7 @@ def status(hosts: Hosts, form: str) -> None:
             report(diagnostics)
     ok = all(record["ok"] for record in records)
     if form == "json":
-        click.echo(json.dumps({"ok": ok, "hosts": records}, indent=2))
+        print_json({"ok": ok, "hosts": records})
     sys.exit(0 if ok else 1)
 
 

@@ -15,9 +15,10 @@ from obagent.cli.host.options import (
     title_of,
     workspace_option,
 )
-from obagent.cli.output import report
+from obagent.cli.output import print_json, report
 from obagent.diagnostics import Diagnostic, Refusal, has_errors, refusal
 from obagent.diagnostics.json import render_json
+from obagent.diagnostics.progress import progress
 from obagent.diagnostics.wording import visible
 from obagent.hosts import verify as verifying
 from obagent.hosts.adapter import Adapter
@@ -85,6 +86,7 @@ def _targets(host: Adapter, found: Status, workspace: Path | None) -> list[tuple
     """Pair each plan to try with a folder that it governs."""
     if workspace is None:
         folders = [(each, found.index.folder_under(each.folder)) for each in found.plans]
+        folders = [(each, folder) for each, folder in folders if folder and folder.is_dir()]
     else:
         folders = [(each, workspace) for each in [found.governing(workspace)] if each]
     if targets := [(each, folder) for each, folder in folders if folder]:
@@ -94,14 +96,9 @@ def _targets(host: Adapter, found: Status, workspace: Path | None) -> list[tuple
 
 
 def _run(trial: Trial, job: Job) -> list[Visit]:
-    agents = sum(1 + len(session.children) for session in job.sessions)
-    hidden = not sys.stderr.isatty()
-    bar: Any = click.progressbar(
-        length=agents, label="Starting agents", file=sys.stderr, hidden=hidden
-    )
-    with bar:
-        return trial.run(job, bar.update)
+    with progress("Starting agents", sum(session.agents for session in job.sessions)) as advance:
+        return trial.run(job, advance)
 
 
 def _print_json(ok: bool, runs: list[dict[str, Any]], problems: Sequence[Diagnostic]) -> None:
-    click.echo(json.dumps({"ok": ok, "runs": runs, **json.loads(render_json(problems))}, indent=2))
+    print_json({"ok": ok, "runs": runs, **json.loads(render_json(problems))})

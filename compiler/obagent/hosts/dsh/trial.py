@@ -7,7 +7,9 @@ adds the probe, and moves or switches off what would leave a trace.
 import json
 import os
 import subprocess
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,7 +23,7 @@ from obagent.hosts.dsh.conflicts import PREDECESSORS
 from obagent.hosts.dsh.home import Home
 from obagent.hosts.dsh.rows import Row
 from obagent.hosts.program import Program
-from obagent.hosts.trial import Job, Visit
+from obagent.hosts.trial import Job, Session, Visit
 from obagent.plan.names import MAIN
 from obagent.source.text import Source
 from obagent.source.yaml import parse_yaml
@@ -29,6 +31,8 @@ from obagent.source.yaml import parse_yaml
 _PROBE = Path(__file__).with_name("probe") / "index.mjs"
 _SECONDS_TO_START = 180  # MCP servers may have to be downloaded first.
 _SECONDS_PER_AGENT = 2
+_AGENTS_PER_PROCESS = 200  # With fewer, starting another DSH costs more than it saves.
+_MOST_PROCESSES = 4
 _DSH = "@deepseek-ai/dsh-"
 _SWITCHED_OFF = {
     _DSH + name
@@ -37,6 +41,9 @@ _SWITCHED_OFF = {
         *("acp", "acp-app", "headless", "headless/startup", "sdk-app", "sdk-jsonrpc-server"),
         # These write to the workspace, watch files or report to a server.
         *("workspace-changes", "hmr", "session-telemetry-otel", "host-product-telemetry-otel"),
+        # These take time for each agent, and have no say in its tools or in obagent's prompt.
+        *("session-checkpoint-policy", "session-projection-cache", "llm-retry"),
+        *("agent-instructions", "skill-filesystem", "session-title-first-prompt-llm"),
     )
 }
 
@@ -63,26 +70,42 @@ class ProfileTrial:
             message = f"the profile `{self.profile}` has an agent loop that runs without obagent"
             help = f"add `{rows.SERVICE}` to the `inject` of `{loop.get('id')}` in its patch file"
             raise refusal("not-enforced", message, None, help)
-        with TemporaryDirectory(prefix="obagent-") as name:
-            scratch = Path(name)
-            files = {"job": str(scratch / "job.json"), "report": str(scratch / "report.json")}
-            Path(files["job"]).write_bytes(msgspec.json.encode(job))
-            probe = {
-                "id": "obagent-probe",
-                "name": str(_PROBE),
-                "config": {**files, "preset": self.preset},
-            }
-            patch = [*self._overrides(scratch, job.with_obagent), {"insert": [probe]}]
-            # This is how DSH holds a `!!js` value once it has read one.
-            text = json.dumps(patch, default=lambda tagged: {"__jsExpr": tagged.text})
-            (scratch / "patch.json").write_text(text, "utf-8")
-            agents = sum(1 + len(session.children) for session in job.sessions)
-            seconds = _SECONDS_TO_START + _SECONDS_PER_AGENT * agents
-            self._dsh(scratch, ["--patch", str(scratch / "patch.json")], seconds, job.environment)
-            advance(agents)
-            if not Path(files["report"]).exists():
-                raise self._failure("stopped early", scratch)
-            return msgspec.json.decode(Path(files["report"]).read_bytes(), type=list[Visit])
+        shares = _shares(job.sessions)
+        with TemporaryDirectory(prefix="obagent-") as name, ThreadPoolExecutor(len(shares)) as pool:
+            folders = [Path(name, str(number)) for number in range(len(shares))]
+            runs: list[Future[list[Visit]]] = []
+            seen = 0
+            while len(runs) < len(shares) or not all(run.done() for run in runs):
+                # Each DSH rewrites a file of the profile as it starts, so they start in turn.
+                last = len(runs) - 1
+                if len(runs) < len(shares) and (
+                    not runs or runs[last].done() or _progress(folders[last])
+                ):
+                    share = replace(job, sessions=shares[last + 1])
+                    runs.append(pool.submit(self._probe, share, folders[last + 1]))
+                time.sleep(0.02)
+                before, seen = seen, sum(map(_progress, folders))
+                advance(seen - before)
+            return [visit for run in runs for visit in run.result()]
+
+    def _probe(self, job: Job, scratch: Path) -> list[Visit]:
+        scratch.mkdir()
+        (scratch / "job").write_bytes(msgspec.json.encode(job))
+        config = {name: str(scratch / name) for name in ("job", "report", "progress")}
+        probe = {
+            "id": "obagent-probe",
+            "name": str(_PROBE),
+            "config": {**config, "preset": self.preset},
+        }
+        patch = [*self._overrides(scratch, job.with_obagent), {"insert": [probe]}]
+        # This is how DSH holds a `!!js` value once it has read one.
+        text = json.dumps(patch, default=lambda tagged: {"__jsExpr": tagged.text})
+        (scratch / "patch.json").write_text(text, "utf-8")
+        seconds = _SECONDS_TO_START + _SECONDS_PER_AGENT * sum(s.agents for s in job.sessions)
+        self._dsh(scratch, ["--patch", str(scratch / "patch.json")], seconds, job.environment)
+        if not (scratch / "report").exists():
+            raise self._failure("stopped early", scratch)
+        return msgspec.json.decode((scratch / "report").read_bytes(), type=list[Visit])
 
     def servers(self) -> Iterator[str]:
         for plugin in self.plugins:
@@ -100,7 +123,10 @@ class ProfileTrial:
 
     def _overrides(self, scratch: Path, with_obagent: bool) -> Iterator[Row]:
         settings: dict[str, dict[str, Any]] = {
-            _DSH + "session-persistence-jsonl": {"root": str(scratch / "sessions")},
+            _DSH + "session-persistence-jsonl": {
+                "root": str(scratch / "sessions"),
+                "compression": "none",
+            },
             _DSH + "storage-json": {"root": str(scratch / "storages")},
             _DSH + "spill-local": {"root": str(scratch / "spill")},
             _DSH + "session-query-sqlite": {"path": ":memory:"},
@@ -155,3 +181,21 @@ class ProfileTrial:
         ]
         related = tuple(Related(line[:300]) for line in said[:12])
         return BrokenEnvironment(replace(self.failure(what), related=related))
+
+
+def _shares(sessions: Sequence[Session]) -> list[list[Session]]:
+    """Split the sessions, in order, among the processes that this machine can run at once."""
+    total = sum(session.agents for session in sessions)
+    count = max(1, min(total // _AGENTS_PER_PROCESS, os.cpu_count() or 1, _MOST_PROCESSES))
+    shares: list[list[Session]] = [[] for _ in range(count)]
+    before = 0
+    for session in sessions:
+        shares[before * count // total].append(session)
+        before += session.agents
+    return [share for share in shares if share]
+
+
+def _progress(scratch: Path) -> int:
+    """The probe adds a byte for each agent."""
+    file = scratch / "progress"
+    return file.stat().st_size if file.exists() else 0

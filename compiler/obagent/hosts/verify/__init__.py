@@ -10,6 +10,7 @@ from obagent.hosts.verify.agents import cases
 from obagent.hosts.verify.expectations import Finding
 from obagent.plan.host import Host
 from obagent.plan.model import Plan
+from obagent.plan.record import Names
 
 
 class Verification(Struct, frozen=True):
@@ -23,7 +24,10 @@ def verify(
     host: Host, plans: Sequence[tuple[Plan, Path]], run: Callable[[Job], list[Visit]]
 ) -> list[Verification]:
     """Try each plan in a folder that it governs, all in one run."""
-    sessions = [case.session(folder) for plan, folder in plans for case in cases(host, plan)]
+    sessions = []
+    for plan, folder in plans:
+        tried: set[Names] = set()
+        sessions += [case.session(folder, tried) for case in cases(host, plan)]
     models = (e.child.model for plan, _ in plans for e in plan.entries.values() if e.child)
     efforts = {model.reasoning_effort for model in models if model and model.reasoning_effort}
     visits = iter(run(Job(sessions, efforts=sorted(efforts))))

@@ -4,46 +4,61 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from obagent.hosts.trial import Observation, Session, Start, Visit
+from obagent.hosts.trial import Observation, Session, Sight, Start, Visit
 from obagent.hosts.verify.expectations import Expectation, Finding, compare
 from obagent.hosts.verify.powers import unknown_powers
 from obagent.judge.view import SessionView
 from obagent.plan.host import Host
 from obagent.plan.model import Child, Mode, Plan
 from obagent.plan.names import MAIN, REPLY_TOOL, matches
+from obagent.plan.record import Names
 
+# Each child costs a host more, the more entries its parent has selected and has started.
+_BATCH = 50
 _PLUGIN_TOOLS = {"git_read"}
 _ROLE_TOOLS = {"skill"}  # A role brings its own, whether the host has one or not.
 
 
 class Case(Struct, frozen=True):
-    """A state that a session can be in."""
+    """A state that a session can be in, and the children to start from it."""
 
     host: Host
     plan: Plan
-    label: str
+    label: str = ""  # With none, the main agent is there only to start the children.
     select: tuple[str, ...] | None = None
     switch_off: bool = False
-    starts_children: bool = False
+    entries: tuple[str, ...] = ()
+    host_child: bool = False
 
-    def session(self, folder: Path) -> Session:
+    def session(self, folder: Path, tried: set[Names]) -> Session:
+        """`tried` gathers the lists of tools with which a child has called every closed one."""
+        starts = [*self._starts(tried), *([Start()] if self.host_child else [])]
+        delegation = sorted(self.plan.delegation_tools()) if self.label else []
         return Session(
             str(folder),
             self.select,
             self.switch_off,
-            children=[*self._starts(), Start()] if self.starts_children else [],
-            delegation=sorted(self.plan.delegation_tools()),
+            brief=not self.label,
+            children=starts,
+            delegation=delegation,
         )
 
-    def _starts(self) -> Iterator[Start]:
+    def _starts(self, tried: set[Names]) -> Iterator[Start]:
         offered = self.plan.view(self.select).offered
-        for id, child, mode in _children(self.plan):
+        for id, child, mode in self._children():
             tool = child.modes[mode]
-            yield Start(id, mode, tool, closed=tool is not None and tool not in offered)
+            closed = tool is not None and tool not in offered
+            yield Start(id, mode, tool, closed, brief=not self.label and child.tools in tried)
+            tried.update([] if closed else [child.tools])
+
+    def _children(self) -> list[tuple[str, Child, Mode]]:
+        children = ((id, child) for id in self.entries if (child := self.plan.entries[id].child))
+        return [(id, child, mode) for id, child in children for mode in sorted(child.modes)[::-1]]
 
     def findings(self, visit: Visit) -> Iterator[Finding]:
-        plan, label = self.plan, f"{MAIN}, {self.label}"
+        plan, label = self.plan, f"{MAIN}, {self.label or 'with some selected'}"
         if (sight := visit.main.sight) is None:
             yield _unjudged(label, visit.main)
             return
@@ -51,35 +66,37 @@ class Case(Struct, frozen=True):
         host_tools = ({*sight.known} | added) - plan.delegation_tools()
         enabled = False if self.switch_off else None
         view = plan.view(self.select, enabled=enabled, host_tools=host_tools)
-        main = view.agent(variables=sight.live_variables)
-        asks = {tool for tool, verdict in view.verdicts(view.offered).items() if verdict == "ask"}
-        unknown = unknown_powers(plan, {*main.tools})
-        yield compare(
-            label, Expectation({*main.tools}, main.prompt, asks, unknown_powers=unknown), sight
-        )
-        if self.starts_children and not visit.has_children:
+        if self.label:
+            yield compare(label, _main_expectation(view, sight), sight)
+        if (self.entries or self.host_child) and not visit.has_children:
             yield Finding("children", skipped="this profile can't start any")
-        elif self.starts_children:
-            *children, own = visit.children
-            for child, seen in zip(_children(plan), children, strict=True):
-                yield _child_finding(view, *child, seen, sight.route)
-            yield _host_child_finding(f"{self.host.title}'s own children", view, own, sight.route)
+            return
+        for child, seen in zip(self._children(), visit.children, strict=False):
+            yield _child_finding(view, *child, seen, sight.route)
+        if self.host_child:
+            label = f"{self.host.title}'s own children"
+            yield _host_child_finding(label, view, visit.children[-1], sight.route)
 
 
 def cases(host: Host, plan: Plan) -> list[Case]:
-    if plan.session.locked or not plan.entries:
-        return [Case(host, plan, "in a new session", starts_children=True)]
-    has_switch = plan.session.enabled and "dock" in host.features
-    return [
-        Case(host, plan, "in a new session"),
-        *([Case(host, plan, "switched off", switch_off=True)] if has_switch else []),
-        Case(host, plan, "with all selected", tuple(plan.entries), starts_children=True),
-    ]
+    ids, is_fixed = tuple(plan.entries), plan.session.locked or not plan.entries
+    found = [Case(host, plan, "in a new session")]
+    if not is_fixed:
+        if plan.session.enabled and "dock" in host.features:
+            found.append(Case(host, plan, "switched off", switch_off=True))
+        found.append(Case(host, plan, "with all selected", ids))
+    if len(ids) <= _BATCH:
+        found[-1] = replace(found[-1], entries=ids)
+    else:
+        batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
+        found += (Case(host, plan, select=None if is_fixed else b, entries=b) for b in batches)
+    return [*found[:-1], replace(found[-1], host_child=True)]
 
 
-def _children(plan: Plan) -> list[tuple[str, Child, Mode]]:
-    children = ((id, entry.child) for id, entry in plan.entries.items() if entry.child)
-    return [(id, child, mode) for id, child in children for mode in sorted(child.modes)[::-1]]
+def _main_expectation(view: SessionView, sight: Sight) -> Expectation:
+    tools, prompt = view.offer(MAIN, None, sight.live_variables)
+    asks = {tool for tool, verdict in view.verdicts(view.offered).items() if verdict == "ask"}
+    return Expectation({*tools}, prompt, asks, unknown_powers=unknown_powers(view.plan, {*tools}))
 
 
 def _child_finding(

@@ -26,12 +26,14 @@ def _claims(plan: Plan) -> list[str]:
     gates = (
         f"gates.{name}"
         for name, gate in plan.deny.items()
-        if getattr(gate, "capabilities", ()) and binds(gate.applies_to, MAIN)
+        if gate.capabilities and binds(gate.applies_to, MAIN)
     )
     tools = plan.powers.keys() | plan.delegation_tools()
     checks = (
         f"checks.{name}"
         for name, check in plan.checks.items()
-        if binds((check.agent,), MAIN) and any(claim not in tools for claim in check.cannot)
+        if binds((check.agent,), MAIN)
+        and not binds(check.except_, MAIN)
+        and any(claim not in tools for claim in check.cannot)
     )
     return [*gates, *checks]

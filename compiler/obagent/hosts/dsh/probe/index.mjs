@@ -1,17 +1,18 @@
 // Runs inside DSH for `obagent host scan` and `verify`. It opens the sessions of a job, starts
 // their children, and reports what each agent was given. Judging that is left to Python.
 import { randomUUID } from 'node:crypto'
-import { readFileSync, writeFileSync } from 'node:fs'
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
 
 import { Observer } from './observer.mjs'
 
 /**
  * The job and the report are described in hosts/trial.py.
- * @typedef {{entry: string | null, tool: string | null, closed: boolean}} Start
+ * @typedef {{entry: string | null, tool: string | null, closed: boolean, brief: boolean}} Start
  * @typedef {object} Session
  * @property {string} cwd
  * @property {string[] | null} select
  * @property {boolean} switchOff
+ * @property {boolean} brief
  * @property {Start[]} children
  * @property {string[]} delegation
  * @typedef {object} Job
@@ -21,18 +22,19 @@ import { Observer } from './observer.mjs'
  */
 
 const AT_ONCE = 4 // DSH runs eight children of one session at most.
+const OPEN_TRIED = 100
 
 export const inject = ['agents', 'llm', 'loader', 'systemPrompt', 'tools']
 
 /**
  * @param {any} ctx
- * @param {{job: string, report: string, preset: string | null}} config
+ * @param {{job: string, report: string, progress: string, preset: string | null}} config
  */
 export async function apply(ctx, config) {
   /** @type {Job} */
   const job = JSON.parse(readFileSync(config.job, 'utf8'))
   const dshLlm = await ctx.loader.import('@deepseek-ai/dsh-llm')
-  const observer = new Observer(ctx, dshLlm, job)
+  const observer = new Observer(ctx, dshLlm, job, () => appendFileSync(config.progress, '.'))
   ctx.provide('obagentProbe', {}) // Only now may the agent loop start.
   ctx.get('appReady').onReady(async () => {
     try {
@@ -78,19 +80,25 @@ async function visit(ctx, observer, session, wanted) {
   const delegation = new Set(session.delegation)
   /** @type {object[]} */
   const children = []
+  let close = async () => {}
   const main = await observer.watch(
     async (prompt) => {
       const route = ctx.get('agentDefaultModel')?.currentSelection()
-      const { agent } = await ctx.agents.create({
+      const { agent, dispose } = await ctx.agents.create({
         sessionId: `session-${randomUUID()}`,
         meta: { cwd: session.cwd, ...(preset && { agentPreset: preset }) },
         agentOptions: { provider: route?.provider ?? 'scripted', model: route?.model ?? 'scripted' },
         setup: async (/** @type {any} */ scope) => void (await presets?.mount(scope, preset)),
       })
+      close = dispose
       for (const line of commands) await command(ctx, agent, line)
       await observer.prompt(agent, prompt)
     },
-    (known) => [...known, ...delegation],
+    (known, offered) => {
+      // The open delegation tools really run when their children start.
+      const open = new Set(offered.filter((name) => delegation.has(name)).slice(OPEN_TRIED))
+      return session.brief ? [] : [...known, ...delegation].filter((name) => !open.has(name))
+    },
     async (parent) => {
       const queue = session.children.entries()
       const work = async () => {
@@ -98,13 +106,18 @@ async function visit(ctx, observer, session, wanted) {
           // One delegation tool stands for all: trying each from each child would be quadratic.
           children[index] = await observer.watch(
             (prompt) => startChild(ctx, observer, parent, start, prompt),
-            (known) => [...known.filter((name) => !delegation.has(name)), start.tool ?? []].flat(),
+            (known, offered) => {
+              const all = [...known.filter((name) => !delegation.has(name)), start.tool ?? []].flat()
+              const closed = all.filter((name) => !offered.includes(name))
+              return start.brief && closed.length ? [closed[index % closed.length]] : all
+            },
           )
         }
       }
       await Promise.all(Array.from({ length: AT_ONCE }, work))
     },
   )
+  await close()
   return { preset, main, children, hasChildren: Boolean(ctx.get('subagents')) }
 }
 

@@ -13,16 +13,19 @@ export class Observer {
   #ctx
   #dshLlm
   #job
+  #advance
 
   /**
    * @param {any} ctx
    * @param {any} dshLlm The module `@deepseek-ai/dsh-llm`.
    * @param {{withObagent: boolean, efforts: string[]}} job
+   * @param {() => void} advance Counts one more agent as seen.
    */
-  constructor(ctx, dshLlm, job) {
+  constructor(ctx, dshLlm, job, advance) {
     this.#ctx = ctx
     this.#dshLlm = dshLlm
     this.#job = job
+    this.#advance = advance
     const first = { prepend: true }
     this.#unplugProviders()
     ctx.on('llm/adapters-updated', () => this.#unplugProviders())
@@ -34,7 +37,7 @@ export class Observer {
   /**
    * Report on the agent that `start` gives the prompt to, as of its first request.
    * @param {(prompt: string) => Promise<unknown>} start
-   * @param {(known: string[]) => string[]} toTry
+   * @param {(known: string[], offered: string[]) => string[]} toTry
    * @param {(agent: any) => Promise<void>} [meanwhile] Runs while that request waits.
    * @returns {Promise<object>}
    */
@@ -58,6 +61,7 @@ export class Observer {
       return { error: error instanceof Error ? error.message : String(error) }
     } finally {
       clearTimeout(timer)
+      this.#advance()
     }
   }
 
@@ -92,7 +96,7 @@ export class Observer {
 
   /**
    * @param {any} request
-   * @param {(known: string[]) => string[]} toTry
+   * @param {(known: string[], offered: string[]) => string[]} toTry
    * @param {(agent: any) => Promise<void>} [meanwhile]
    */
   async #inspect(request, toTry, meanwhile) {
@@ -101,8 +105,9 @@ export class Observer {
     const known = [...new Set([...knownNames, ...visible.keys()])]
     const assembly = await this.#ctx.systemPrompt.assemble({ agent, scope: agent })
     const { variables, sections, contexts } = assembly
+    const offered = (request.tools ?? []).map((/** @type {any} */ tool) => tool.name)
     const attempts = []
-    for (const tool of this.#job.withObagent ? new Set(toTry(known)) : []) {
+    for (const tool of this.#job.withObagent ? new Set(toTry(known, offered)) : []) {
       const { result, reached, asked } = await this.#call(agent, tool, plausibleInput(agent), false)
       attempts.push({ tool, asked, refusal: reached ? null : (result.error?.message ?? '') })
     }
@@ -118,7 +123,7 @@ export class Observer {
       providers: [...this.#ctx.llm.adapters.keys()],
       reasoningEffort: request.reasoningEffort,
       maxTokens: request.maxTokens,
-      offered: (request.tools ?? []).map((/** @type {any} */ tool) => tool.name),
+      offered,
       text: textOf(request),
       parts: [...sections, ...contexts].map((part) => [part.name, part.text]),
     }
