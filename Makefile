@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint generated
+.PHONY: run test test-quick lint generated pins
 
 run: $(VENV)/installed
 	$(BIN)/obagent compile examples/team/policy.yml
@@ -11,6 +11,10 @@ run: $(VENV)/installed
 
 test: $(VENV)/installed
 	$(BIN)/pytest -n auto --dist loadfile -rs
+
+# Leaves out what starts a host, a browser or pip: tests/conftest.py marks that as slow.
+test-quick: $(VENV)/installed
+	$(BIN)/pytest -n auto --dist loadfile -q -m 'not slow'
 
 lint: $(VENV)/installed node_modules
 	$(BIN)/ruff check .
@@ -24,6 +28,13 @@ lint: $(VENV)/installed node_modules
 generated: $(VENV)/installed
 	$(BIN)/python -m obagent.plan.schema > schemas/plan.schema.json
 	$(BIN)/obagent compile examples/*/policy.yml
+
+# Moves the versions that the GitHub Action installs to the latest.
+pins:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/pip install --quiet --upgrade setuptools .
+	{ echo '# What the Action installs. `make pins` rewrites this.'; \
+	  build/pins/bin/pip freeze --all --exclude pip --exclude obagent; } > action/constraints.txt
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -9,7 +9,9 @@ inputs:
     description: A policy that each of them must stay within, whatever it extends.
     default: ""
   fail-on:
-    description: "`widen` fails the step if any agent can do more than before. `never` only reports."
+    description: >-
+      `widen` fails the step if any agent can do more than before, and `prompt` also if a prompt
+      changes. `never` only reports.
     default: never
   base:
     description: The revision to compare with. By default, what the pull request or push builds on.
@@ -46,12 +48,9 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+        PYTHON_IS_SET_UP: ${{ steps.python.outputs.python-path }}
       run: |
-        venv="$RUNNER_TEMP/obagent"
-        "$PYTHON" -I -m venv --clear "$venv"
-        if [ -d "$venv/Scripts" ]; then bin="$venv/Scripts"; else bin="$venv/bin"; fi
-        "$bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
-        echo "bin=$bin" >> "$GITHUB_OUTPUT"
+        bash "$GITHUB_ACTION_PATH/action/install.sh"
 
     - id: review
       name: Review the policies

@@ -13,7 +13,7 @@ from obagent.diagnostics.github import render_github
 from obagent.diagnostics.wording import counted
 from obagent.pipeline.plans import plan_path
 from obagent.review.diff.change import quoted
-from obagent.source.git import git
+from obagent.source.checkout import commit, here, merge_base, remote_revision, revision
 
 MOST_SUMMARY_BYTES = 1_000_000  # GitHub drops a step's whole summary once it passes 1 MiB.
 
@@ -28,8 +28,9 @@ class Review(NamedTuple):
 def main() -> bool:
     """Say whether the step passes."""
     fail_on = os.environ["INPUT_FAIL_ON"].strip()
-    if fail_on not in ("widen", "never"):
-        raise wrong_input(f"`fail-on` can't be `{fail_on}`", "write `widen` or `never`")
+    if fail_on not in ("widen", "prompt", "never"):
+        raise wrong_input(f"`fail-on` can't be `{fail_on}`", "write `widen`, `prompt` or `never`")
+    trust_the_checkout()
     base = base_commit()
     reviews = [review(policy, base) for policy in policies(base)]
     widened = [each.policy for each in reviews if each.widens]
@@ -39,61 +40,70 @@ def main() -> bool:
         annotate(
             Diagnostic(
                 code="policy-widened",
-                severity="error" if fail_on == "widen" else "warning",
+                severity="warning" if fail_on == "never" else "error",
                 message="this change may let an agent do more than before",
                 at=Position(policy.as_posix()),
                 help="read the job's summary",
             )
         )
-    return all(each.sound for each in reviews) and not (widened and fail_on == "widen")
+    reworded = [
+        each.policy
+        for each in reviews
+        if fail_on == "prompt"
+        and not each.widens
+        and compare(each.policy, each.sound, base, "prompt")[0]
+    ]
+    for policy in reworded:
+        message, help = "this change rewrites a prompt", "read the job's summary"
+        annotate(
+            Diagnostic(
+                code="prompt-changed", message=message, at=Position(policy.as_posix()), help=help
+            )
+        )
+    return all(each.sound for each in reviews) and not (
+        reworded or (widened and fail_on != "never")
+    )
+
+
+def trust_the_checkout() -> None:
+    """In a container job it has another owner, and actions/checkout's own exception is gone."""
+    settings = Path(os.environ["RUNNER_TEMP"], "obagent.gitconfig")
+    usual = [Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/config"), "~/.gitconfig"]
+    files = [os.environ["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in os.environ else usual
+    included = "".join(f"path = {json.dumps(str(file), ensure_ascii=False)}\n" for file in files)
+    # Git runs on nothing here but the checkout and its submodules.
+    settings.write_text(f"[include]\n{included}[safe]\ndirectory = *\n", "utf-8")
+    os.environ["GIT_CONFIG_GLOBAL"] = str(settings)
 
 
 def base_commit() -> str:
-    """Return the commit to compare with. A shallow checkout lacks it, so it may be fetched."""
+    """Return the commit to compare with. What a branch gained since is not this change's doing."""
+    if name := os.environ["INPUT_BASE"].strip():
+        found, is_branch = revision(name)
+        return merge_base(found) if is_branch else found
     event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
-    name = os.environ["INPUT_BASE"].strip() or base_of(event)
-    if name is None:
-        return fetch("HEAD")  # The remote's, which is its default branch.
-    try:
-        return commit(name)
-    except BrokenEnvironment:
-        return fetch(name.removeprefix("origin/"))
+    if "pull_request" in event:
+        return base_of(event["pull_request"])
+    before = event["merge_group"]["base_sha"] if "merge_group" in event else event.get("before", "")
+    if before.strip("0"):  # A new branch has only zeros there.
+        return revision(before)[0]
+    return merge_base(remote_revision("HEAD")[0])  # The default branch.
 
 
-def base_of(event: dict[str, Any]) -> str | None:
-    if "merge_group" in event:
-        return str(event["merge_group"]["base_sha"])
-    if "pull_request" not in event:
-        before = event.get("before", "")
-        return before if before.strip("0") else None  # A new branch has only zeros there.
-    request = event["pull_request"]
+def base_of(request: dict[str, Any]) -> str:
     # Unlike `HEAD^`, the commit's own text names its parents in a shallow checkout too.
     header = here("cat-file", "commit", "HEAD").partition("\n\n")[0]
     parents = [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
     if parents[1:] == [request["head"]["sha"]]:
-        return parents[0]  # GitHub's trial merge, whose base can be newer than the event's.
+        return revision(parents[0])[
+            0
+        ]  # GitHub's trial merge, whose base can be newer than the event's.
     if commit("HEAD") == request["head"]["sha"]:
-        return str(request["base"]["sha"])
+        return merge_base(revision(request["base"]["sha"])[0])
     raise wrong_input(
         "the checkout is neither this pull request's merge nor its head",
         "run on `pull_request`, not `pull_request_target`, or say what to compare with in `base`",
     )
-
-
-def commit(name: str) -> str:
-    return here("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
-
-
-def fetch(name: str) -> str:
-    # `--depth` would cut the history of a full checkout, which later steps may need.
-    shallow = here("rev-parse", "--is-shallow-repository").strip() == "true"
-    git(
-        Path(),
-        *("fetch", "--no-tags", *(["--depth=1"] if shallow else []), "--", "origin", name),
-        failure=f"the revision to compare with, `{name}`, can't be fetched",
-        help="give actions/checkout `fetch-depth: 0`, or name another revision in `base`",
-    )
-    return commit("FETCH_HEAD")
 
 
 def policies(base: str) -> list[Path]:
@@ -113,12 +123,30 @@ def policies(base: str) -> list[Path]:
 
 def review(policy: Path, base: str) -> Review:
     sound = check(policy)
-    # Plans are what runs, and an old one still loads where its policy no longer compiles.
-    file = str(plan_path(policy) if sound else policy)
-    diff = obagent("diff", f"--base={base}", "--format=markdown", "--fail-on=widen", "--", file)
+    widens, markdown = compare(policy, sound, base, "widen")
     failure = "" if sound else "> [!CAUTION]\n> This policy fails its check. The log says why.\n\n"
+    return Review(policy, sound, widens, failure + markdown)
+
+
+def compare(policy: Path, sound: bool, base: str, fail_on: str) -> tuple[bool, str]:
+    """Say whether the change is one to fail on, and what it is."""
+
+    def diff(file: Path) -> subprocess.CompletedProcess[str]:
+        options = f"--base={base}", "--format=markdown", f"--fail-on={fail_on}"
+        return obagent("diff", *options, "--", str(file))
+
+    # Plans are what runs, and an old one still loads where its policy no longer compiles.
+    plans = diff(plan_path(policy) if sound else policy)
     unknown = "**Could not be compared,** which counts as widening. The log says why.\n"
-    return Review(policy, sound, diff.returncode != 0, failure + (diff.stdout or unknown))
+    fails, markdown = plans.returncode != 0, plans.stdout or unknown
+    # The base's policy is what was reviewed, and its plan may have been left behind.
+    if sound and policy.exists() and (sources := diff(policy)).stdout not in ("", plans.stdout):
+        stale = "The base's plan is not what its policy compiles to. Compared with that policy:"
+        return (
+            fails or sources.returncode != 0,
+            f"{markdown}\n> [!NOTE]\n> {stale}\n\n{sources.stdout}",
+        )
+    return fails, markdown
 
 
 def check(policy: Path) -> bool:
@@ -157,11 +185,6 @@ def obagent(*arguments: str) -> subprocess.CompletedProcess[str]:
         token = secrets.token_hex()
         print(f"::stop-commands::{token}\n{done.stderr.rstrip()}\n::{token}::")
     return done
-
-
-def here(*arguments: str) -> str:
-    help = "run actions/checkout first, and point `working-directory` into the checkout"
-    return git(Path(), *arguments, failure=f"`git {arguments[0]}` failed", help=help)
 
 
 def wrong_input(message: str, help: str) -> BrokenEnvironment:

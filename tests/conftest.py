@@ -12,6 +12,23 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# `make test-quick` leaves out the tests in these folders, with these fixtures, or marked `slow`.
+SLOW_FOLDERS = (
+    "authoring claude_code enforcement guard host opencode plugin roles sandbox web".split()
+)
+SLOW_FIXTURES = {"browser", "data", "release", "start", "start_shared"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: starts a host, a browser or pip, or takes long")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, tmp_path_factory, monkeypatch):

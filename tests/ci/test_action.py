@@ -7,11 +7,14 @@ import runpy
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from support import ROOT, compiled, git, obagent, policy, write
 from support.tools import program, with_pip_settings
@@ -49,7 +52,7 @@ def pull_request():
     return event
 
 
-def run(event, *, release=None, before=(), depth=1, **inputs):
+def run(event, *, release=None, before=(), depth=1, python=sys.executable, owner=None, **inputs):
     """Check out HEAD and run the Action: with its install step, if given a `release`."""
     temp = Path(tempfile.mkdtemp(dir=os.environ["HOME"]))
     workspace, head = temp / "work space", sha("HEAD")
@@ -60,9 +63,11 @@ def run(event, *, release=None, before=(), depth=1, **inputs):
     git("switch", "--detach", head, cwd=workspace)
     if before:
         git(*before, cwd=workspace)
+    for path in (workspace, workspace / ".git") if owner else ():
+        os.chown(path, owner, owner)
     context = {f"inputs.{name}": spec["default"] for name, spec in ACTION["inputs"].items()}
     context |= {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
-    context["steps.python.outputs.python-path"] = sys.executable
+    context["steps.python.outputs.python-path"] = str(python)
     context["steps.install.outputs.bin"] = str(Path(sys.executable).parent)
     runner = {
         "RUNNER_TEMP": temp,
@@ -134,13 +139,20 @@ def test_no_expression_is_spliced_into_a_script():
     assert [id for id, step in STEPS.items() if "${{" in step.get("run", "")] == []
 
 
-def test_it_installs_itself_and_runs_no_code_of_the_checkout(release):
+def test_it_installs_itself_and_runs_no_code_of_the_checkout(release, tmp_path_factory):
     for module in ("venv", "pip", "obagent", "click"):
         write(f"{module}.py", "raise SystemExit('this came from the pull request')")
     compiled(WRITES)
     event = pull_request()
+    # Like the Python of actions/setup-python on a self-hosted runner, this one lacks its library.
+    cache = tmp_path_factory.mktemp("cache")
+    write(cache / "lib/libpython3.so", "")
+    needs = '[ -e "${LD_LIBRARY_PATH%%:*}/libpython3.so" ] || exit 127'
+    real = os.path.realpath(sys.executable)
+    python = write(cache / "bin/python", f'#!/bin/bash\n{needs}\nexec -a "$0" {real} "$@"\n')
+    python.chmod(0o755)
 
-    result = run(event, release=release, fail_on="widen")
+    result = run(event, release=release, python=python, fail_on="widen")
 
     assert (result.status, result.annotations) == (1, [("error", "policy-widened")])
     assert result.outputs["widened"] == "true"
@@ -150,6 +162,9 @@ def test_it_installs_itself_and_runs_no_code_of_the_checkout(release):
     assert git("status", "--porcelain", cwd=result.workspace) == ""
     page = subprocess.check_output([result.outputs["obagent"], "show", "--format=html"])
     assert page.startswith(b"<!doctype html>")  # The wheel has the page's templates.
+    pip = [Path(result.outputs["obagent"]).with_name("python"), "-I", "-m", "pip", "freeze"]
+    installed = subprocess.check_output([*pip, "--exclude=obagent"], text=True).split()
+    assert installed and {*installed} <= {*(ROOT / "action/constraints.txt").read_text().split()}
 
 
 def test_by_default_a_widening_is_only_reported():
@@ -176,6 +191,81 @@ def test_what_the_base_branch_gained_meanwhile_is_not_blamed_on_the_pull_request
     event["pull_request"]["base"]["sha"] = first
     assert run(event, fail_on="widen").status == 0
     assert run(event, fail_on="widen", base=first).status == 1
+
+
+def test_a_base_whose_plan_was_left_behind_hides_no_widening():
+    git("switch", "main")
+    compiled(WRITES)
+    policy(READS)
+    commit()
+    git("switch", "-C", "topic")
+    compiled(WRITES)
+    result = run(pull_request(), fail_on="widen")
+    assert (result.status, result.annotations) == (1, [("error", "policy-widened")])
+    assert "`fixer` can now write files" in result.summary
+
+
+@pytest.mark.parametrize("kind", ["head", "new branch", "named branch"])
+def test_a_branch_that_is_behind_is_compared_from_where_it_left(kind):
+    fork, head = sha("main"), commit()
+    git("switch", "main")
+    compiled(READS.replace("filesystem.read", ""))
+    for _ in range(60 if kind == "head" else 1):
+        commit()
+    git("switch", "topic")
+    event = {"pull_request": {"head": {"sha": head}, "base": {"sha": sha("main")}}}
+    result = run(
+        event if kind == "head" else {"before": "0" * 40},
+        base="main" if kind == "named branch" else "",
+        fail_on="widen",
+    )
+    assert result.status == 0 and f"Compared with `{fork[:12]}`" in result.summary
+
+
+def test_a_tag_is_compared_as_it_is():
+    git("switch", "main")
+    compiled(READS.replace("filesystem.read", ""))
+    commit()
+    git("tag", "-m", "Release", "v1")
+    git("switch", "topic")
+    assert run({}, base="v1", fail_on="widen").status == 1
+
+
+def test_fail_on_prompt():
+    compiled(READS.replace("Fix it.", "Mend it."))
+    event = pull_request()
+    result = run(event, fail_on="prompt")
+    assert (result.status, result.annotations) == (1, [("error", "prompt-changed")])
+    assert run(event, fail_on="widen").status == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_in_a_container_job_the_checkout_has_another_owner():
+    compiled(WRITES)
+    git(
+        "config", "--global", f"url.{Path.cwd().as_uri()}.insteadOf", "ours"
+    )  # This must still hold.
+    result = run(pull_request(), owner=1001, before=("remote", "set-url", "origin", "ours"))
+    assert result.status == 0 and "`fixer` can now write files" in result.summary
+    with pytest.raises(subprocess.CalledProcessError):
+        git("status", cwd=result.workspace)
+
+
+def test_a_deeper_checkout_keeps_its_depth():
+    git("switch", "main")
+    for _ in range(6):
+        commit()
+    result = run({}, depth=5)
+    assert result.status == 0
+    assert git("rev-list", "--count", "HEAD", cwd=result.workspace) == "5\n"
+
+
+def test_every_dependency_is_pinned():
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lines = (ROOT / "action/constraints.txt").read_text().splitlines()[1:]
+    pins = {canonicalize_name(name): pin for name, pin in (line.split("==") for line in lines)}
+    for each in map(Requirement, wanted):
+        assert pins.get(canonicalize_name(each.name), "0") in each.specifier, "run `make pins`"
 
 
 def test_a_stale_plan_fails_and_the_diff_is_still_shown():

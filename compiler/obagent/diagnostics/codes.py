@@ -64,6 +64,7 @@ Code = Literal[
     "outside-project",
     "overridden-inject",
     "policy-widened",
+    "prompt-changed",
     "revoked-role",
     "role-held",
     "session-locked",
