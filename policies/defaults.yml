@@ -19,7 +19,7 @@ gates:
     ]
   self_modification:
     action: deny
-    tools: [plugin_manager, "cordis_*"]
+    tools: [plugin_manager, plugin_market, "cordis_*"]
   # These two need no sandbox, so a policy with no rules of its own runs on any machine.
   secret_files:
     read: [

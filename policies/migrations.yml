@@ -17,3 +17,4 @@
   changes:
     - the new gate `secret_files` keeps `.env` files, ssh's keys and credentials from every agent
     - the new gate `agent_files` keeps children from changing the policy and agents' instructions
+    - the gate `self_modification` covers `plugin_market`

@@ -100,6 +100,7 @@ note: `subagent_native` opens `subagent` and `subagent_fork`; it opened `subagen
 note: the built-in gates cover DSH 0.2's team tools, `plugin_manager` and `cordis_*`
 note: the new gate `secret_files` keeps `.env` files, ssh's keys and credentials from every agent
 note: the new gate `agent_files` keeps children from changing the policy and agents' instructions
+note: the gate `self_modification` covers `plugin_market`
 note: `fork` is no entry, so `all` no longer selects it
   --> policy.yml:14:11
 14 |     all: [fork, code_audit, code_review, scout, ghost]  # everything

@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from obagent.edits.migrating import migrated_file
+from obagent.edits.migrating import migrate_file
 from obagent.pipeline.compiling import compile_policy
 from obagent.plan.codec import decode_plan, encode_plan
 from support import strategies, write
@@ -118,7 +118,23 @@ def test_a_layer_never_gets_more_than_its_baseline(data, layer):
     assert plan.session.locked >= baseline.session.locked
     assert plan.session.child_reply_to_parent <= baseline.session.child_reply_to_parent
     assert {*plan.allowlists.capabilities} <= {*baseline.allowlists.capabilities}
-    assert baseline.allowlists.paths or not plan.allowlists.paths
+    for folder in plan.allowlists.paths:
+        assert any(f"{folder}/".startswith(f"{listed}/") for listed in baseline.allowlists.paths)
+
+
+NATIVES = ["workflow", "ralph", "subagent_native", "agent_authoring", "agents_control"]
+OPENABLE = ["workflow", "ralph", "subagent", "subagent_fork", "agent_create", "send_message"]
+
+
+@settings(max_examples=60)
+@given(some(NATIVES, 1), some(OPENABLE, 1, 2))
+def test_a_tool_that_a_baseline_shuts_by_disabling_its_entry_stays_shut(disabled, opens):
+    baseline = build(BASE | {"entries": {id: {"disabled": True} for id in disabled}}, "org.yml")
+    own = {"entries": {"mine": {"when": "W.", "opens": opens}}}
+    plan = build(BASE | own | {"extends": ["org.yml"]})
+
+    assert (plan is not None) == ({*opens} <= widest(baseline).offered)
+    assert plan is None or widest(plan).offered <= widest(baseline).offered
 
 
 old_ids = ["code_audit", "fork", "code_review", "general"]
@@ -133,12 +149,13 @@ old_files = keys(
 def test_migrating_twice_equals_migrating_once(data, revision, indent):
     file = write("old.yml", json.dumps(BASE | data | {"defaultsRevision": revision}, indent=indent))
     in_memory = compile_policy(file).plan
-    once = migrated_file(file)[0]
-    file.write_bytes(once)
-    assert migrated_file(file) is None
+    migrate_file(file, write=True)
+    once = file.read_bytes()
+    assert migrate_file(file, write=True) is None
     assert compile_policy(file).plan == in_memory
     file.write_bytes(once.replace(b'"defaultsRevision": 6', b'"defaultsRevision": %d' % revision))
-    assert migrated_file(file)[0] == once
+    assert migrate_file(file, write=True)
+    assert file.read_bytes() == once
 
 
 def reached_by_brute_force(plan):

@@ -88,7 +88,7 @@ def test_a_capability_is_explained_by_each_tool_that_has_its_power():
   - the gate `confirm` asks a person, which a child can't do (it has the power of `network.fetch`)
       --> policy.yml:4  confirm: {action: ask, capabilities: [network.fetch], except: [web_fetch]}
   - denied by the gate `self_modification`
-      --> obagent:defaults  tools: [plugin_manager, "cordis_*"]
+      --> obagent:defaults  tools: [plugin_manager, plugin_market, "cordis_*"]
 
 `plugin_market`: closed
   · has the power of `network.fetch`
@@ -97,6 +97,8 @@ def test_a_capability_is_explained_by_each_tool_that_has_its_power():
       --> obagent:defaults  permission: full
   - the gate `confirm` asks a person, which a child can't do (it has the power of `network.fetch`)
       --> policy.yml:4  confirm: {action: ask, capabilities: [network.fetch], except: [web_fetch]}
+  - denied by the gate `self_modification`
+      --> obagent:defaults  tools: [plugin_manager, plugin_market, "cordis_*"]
 
 `workflow`: closed
   · has the power of `shell.execute`, which implies `network.fetch`

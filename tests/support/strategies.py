@@ -53,6 +53,25 @@ gates = merged(
         **{"except": some(PATTERNS, most=1)},
     ),
 )
+PATHS = ["docs/", "./docs/api/", "*.key", "secrets/", "./src/a.py", "~/notes/", "**/tmp/"]
+SITES = ["*", "example.com", "*.example.com", "docs.example.com", "example.org:443"]
+COMMANDS = ["git", "git push", "npm test", "rm -rf"]
+_VERBS = {"read": PATHS, "write": PATHS, "fetch": SITES, "run": COMMANDS}
+
+
+def _rule(verb):
+    own = st.fixed_dictionaries({verb: some(_VERBS[verb], 1, 2)})
+    whom = ["all", "main", "children", ["general"], ["main", "code*"], ["host-children"]]
+    return merged(
+        own,
+        keys(action=st.sampled_from(["deny", "ask"]), appliesTo=st.sampled_from(whom)),
+        keys(**{"except": some(_VERBS[verb], most=1)}),
+        keys() if verb == "run" else keys(sandbox=st.booleans()),
+    )
+
+
+rules = st.one_of(*map(_rule, _VERBS))
+only = keys(**{verb: some(patterns, most=2) for verb, patterns in _VERBS.items()})
 allowlists = keys(
     capabilities=without([*CAPABILITIES, "source-control.write"]),
     readOnlyTools=without(["read", "glob", "git_read", "web_search", "mcp__gh__get"]),

@@ -7,10 +7,11 @@ from typing import Literal
 from obagent.judge.bounds import Bound
 from obagent.judge.paths import PathSet, pattern_for
 from obagent.judge.paths.pattern import parsed
-from obagent.judge.rules import Rules
-from obagent.judge.sites import SiteSet
+from obagent.judge.rules import Action, Fetch, Read, Rules, Write
+from obagent.judge.sites import Site, SiteSet
 from obagent.plan.model import Plan, Verb
 from obagent.plan.names import CONFINED_TOOLS, FETCH_TOOLS, FILE_TOOLS, MAIN, POWER_OF, matches
+from obagent.plan.record import Names
 
 # How rules reach a tool: by its arguments, by a sandbox, or not at all.
 Hold = Literal["judged", "shell", "loose"]
@@ -19,13 +20,13 @@ _GIT = PathSet.closing([".git"]) & PathSet.PROJECT
 
 
 class Holder:
-    def __init__(self, plan: Plan, agent: str, tools: Set[str]) -> None:
-        self.plan, self.agent, self.tools = plan, agent, tools
+    def __init__(self, plan: Plan, agent: str, tools: Set[str], own_files: Names = ()) -> None:
+        self.plan, self.agent, self.tools, self._own_files = plan, agent, tools, own_files
         self._lost: dict[Hold, frozenset[str]] = {}
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules(self.plan, self.agent)
+        return Rules(self.plan, self.agent, self._own_files)
 
     def ways(self, verb: Verb) -> dict[Hold, list[str]]:
         """Group the tools that have the verb's power by how rules reach them."""
@@ -48,6 +49,34 @@ class Holder:
         left = SiteSet.EVERYTHING - SiteSet.union(bound.sites for bound in held)
         # A program can use an address in place of a closed name.
         return left if left.is_allowlist() else SiteSet.EVERYTHING
+
+    def reaches(self, action: Action, hold: Hold) -> bool:
+        match action:
+            case Read(location):
+                return self.paths("read", hold).matches(location)
+            case Write(location):
+                return self.paths("write", hold).matches(location)
+            case Fetch(Site() as site):
+                return self.sites(hold).matches(site)
+        return self.rules.decide(action).verdict != "deny"
+
+    def gap(self, bound: Bound, action: Action, hold: Hold) -> str | None:
+        """Say why a rule that is about this action does not hold for such tools, if it doesn't."""
+        if hold != "shell":
+            return "no rule holds for these tools" if hold == "loose" else None
+        if not bound.sandbox:
+            why = "a sandbox can't ask" if bound.action == "ask" else "it has `sandbox: false`"
+            return f"{why}, so it holds only for a line as typed"
+        match action:
+            case Read(location) if not _mounted(bound, "read").matches(location):
+                return "outside the project, a sandbox hides only what `~/` or `//` names"
+            case Write(location) if not _mounted(bound, "write").matches(location):
+                return (
+                    "a sandbox protects only the files that exist, unless a path is named in full"
+                )
+            case Fetch() if self.reaches(action, hold):
+                return "a program can use an address in place of a closed name"
+        return None
 
     def powers(self, tool: str) -> frozenset[str]:
         """Return the tool's powers, less those that the rules leave nothing of."""

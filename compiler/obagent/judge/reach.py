@@ -23,8 +23,8 @@ Way = tuple[Names, Holder]  # The tools that lead to an agent, and that agent.
 class Reach:
     """By default under any selection; with `at_start`, in a new session. Asking counts as open."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, own_files: Names = ()) -> None:
+        self.plan, self.own_files = plan, own_files
         self._alike: dict[object, Holder] = {}
         self._listing = [
             r.applies_to for r in plan.rules.values() if isinstance(r.applies_to, tuple)
@@ -84,7 +84,7 @@ class Reach:
         only = entry.child.only if entry and entry.child else None
         key = (tools, only, *(binds(whom, child) for whom in self._listing))
         if key not in self._alike:
-            self._alike[key] = Holder(self.plan, child, frozenset(tools))
+            self._alike[key] = Holder(self.plan, child, frozenset(tools), self.own_files)
         return self._alike[key]
 
     @cached_property
@@ -98,7 +98,7 @@ class Reach:
         return self._ways(view, [step for step in self.delegations(view) if step[1] != MODEL_MADE])
 
     def _ways(self, view: SessionView, steps: list[tuple[str, str]]) -> list[Way]:
-        first: dict[Holder, Names] = {Holder(self.plan, MAIN, view.offered): ()}
+        first: dict[Holder, Names] = {Holder(self.plan, MAIN, view.offered, self.own_files): ()}
         for through, child in steps:
             first.setdefault(self.holder(child), (through,))
         return [(via, holder) for holder, via in first.items()]

@@ -39,11 +39,9 @@ class Run(Struct, frozen=True):
 Action = Read | Write | Fetch | Run
 
 
-class Rules:
-    def __init__(self, plan: Plan, agent: str, own_files: Names = ()) -> None:
-        """`own_files` are patterns that the gate `agent_files` closes besides its own."""
-        self.agent = agent
-        self.bounds = tuple(bounds_of(plan, agent, own_files))
+class Rulebook:
+    def __init__(self, agent: str, bounds: Iterable[Bound]) -> None:
+        self.agent, self.bounds = agent, tuple(bounds)
 
     @cached_property
     def sandboxed(self) -> tuple[Bound, ...]:
@@ -126,3 +124,11 @@ class Rules:
     def _closed_commands(self) -> Names:
         """Most lines meet no gate, and one look at all the patterns shows that."""
         return tuple(pattern for bound in self.on("run") for pattern in bound.patterns or ())
+
+
+class Rules(Rulebook):
+    """All that binds one agent of a plan."""
+
+    def __init__(self, plan: Plan, agent: str, own_files: Names = ()) -> None:
+        """`own_files` are patterns that the gate `agent_files` closes besides its own."""
+        super().__init__(agent, bounds_of(plan, agent, own_files))

@@ -56,7 +56,7 @@ def render_json(explanation: Explanation) -> str:
 
 
 def _title(explanation: Explanation, chain: Chain) -> Iterator[str]:
-    if chain.tools != (explanation.name,):
+    if chain.tools not in ((), (explanation.name,)):
         yield f"{named(chain.tools, MOST_LISTED)}: {chain.verdict}"
 
 
