@@ -372,7 +372,7 @@ class TestAgainstARevision:
         assert result.stdout == snapshot("""\
 Wider
   + `团队 a/policy.plan.json` is deleted, with all its limits
-      gates: `agents` and `self_modification`
+      gates: `agent_files`, `agents`, `secret_files` and `self_modification`
 
 This widens the policy: 1 change (1 widen).
 """)

@@ -209,9 +209,12 @@ def whole_plan():
     return compiled(
         path_hub(role("scribe", files={"skills/take-notes/a.png": b"\x89PNG\r\n\x1a\n"}))
         + "extends: [org.yml]\n"
-        "entries: {scribe: {role: team/scribe, when: W., model: acme/small}}\n"
+        "entries:\n"
+        "  scribe: {role: team/scribe, when: W., model: [acme/small, acme/large]}\n"
+        "  code_review: {only: {read: [src/]}}\n"
         "segments: {rules: {text: 'In {{ cwd }}.'}}\n"
         "session: {presets: {work: [general]}}\n"
+        "allowlists: {capabilities: [filesystem.read, filesystem.write, source-control.read]}\n"
         "checks: {reads: {agent: scribe, can: [read]}}\n"
     )
 
@@ -252,7 +255,10 @@ def other_values(value, annotation):
             yield {other: value[other] for other in value if other != key}
             yield from (value | {key: other} for other in other_values(part, arguments[1]))
     elif origin is tuple:
-        yield (*value, "present")  # A known tool that no list has.
+        if arguments[0] is str:
+            yield (*(value or ()), "present")  # A known tool that no list has.
+        elif value:
+            yield value[:-1]
     elif annotation in (bool, int, str):
         yield {bool: lambda: not value, int: lambda: (value or 0) + 1, str: lambda: f"{value}x"}[
             annotation
@@ -274,7 +280,8 @@ def test_a_change_to_any_field_is_shown(whole_plan):
                 if not (diff_plans(whole_plan, changed) and diff_plans(changed, whole_plan)):
                     unseen.add(f"{type(record).__name__}.{field.name}")
 
-    assert unseen == {"Entry.digest"}  # It follows from the rest, and loading checks that.
+    # A digest follows from the rest, and whatever a policy is made of is closed on both sides.
+    assert unseen == {"Entry.digest", "Plan.sources"}
 
 
 def without(plan):
@@ -299,7 +306,7 @@ def test_a_field_that_is_added_later_widens_when_it_changes(whole_plan):
     assert missed == []
 
 
-@pytest.mark.parametrize("section", ["deny", "segments", "checks", "baselines"])
+@pytest.mark.parametrize("section", ["deny", "rules", "segments", "checks", "baselines"])
 def test_so_does_one_in_a_part_that_is_new(whole_plan, section):
     record = next(iter(getattr(whole_plan, section).values()))
 

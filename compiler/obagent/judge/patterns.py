@@ -1,8 +1,10 @@
 """Questions about patterns, whichever verb they are for. What can't be decided is a no."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from obagent.judge import commands, paths, sites
+from obagent.judge.algebra.sets import PatternSet
 from obagent.plan.model import Verb
 
 
@@ -11,6 +13,17 @@ def mistake(verb: Verb, pattern: str, *, opening: bool) -> tuple[str, str] | Non
     kind = {"run": commands, "fetch": sites}.get(verb, paths)
     found: tuple[str, str] | None = kind.mistake(pattern, opening=opening)
     return found
+
+
+def claimed(verb: Verb, pattern: str, *, opening: bool) -> PatternSet[Any, Any]:
+    """Return what a check's `can`, which is `opening`, or its `cannot` is about."""
+    if verb == "fetch":
+        return (sites.SiteSet.opening if opening else sites.SiteSet.closing)([pattern])
+    members = (paths.PathSet.opening if opening else paths.PathSet.closing)([pattern])
+    if opening and not members.patterns[0].folder:  # Files, not folders of that name.
+        return members - paths.PathSet.opening([f"{pattern}/"])
+    # A claim covers the project, and what it names.
+    return members if members.patterns[0].anchor else members & paths.PathSet.PROJECT
 
 
 def opens_no_more(verb: Verb, patterns: Sequence[str], bound: Sequence[str]) -> bool:

@@ -2,14 +2,16 @@
 
 import shlex
 from collections.abc import Iterator, Set
+from typing import Any
 
 from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic
+from obagent.judge.algebra.sets import PatternSet
 from obagent.judge.holder import Hold, Holder
-from obagent.judge.paths import PathSet, Undecided
+from obagent.judge.paths import Undecided
+from obagent.judge.patterns import claimed
 from obagent.judge.reach import Reach, Routes
-from obagent.judge.sites import SiteSet
 from obagent.passes.kinds import tools_of_entries
 from obagent.passes.patterns import wrong_patterns
 from obagent.passes.toolbox import Toolbox, likely_capability, unbound, unknown_tool
@@ -77,22 +79,17 @@ class PatternClaim:
                     return Route([*steps, example], (gap,) if gap else ())
         return None
 
-    def _reached(self, holder: Holder, hold: Hold) -> PathSet | SiteSet:
-        if self.verb == "fetch":
-            return SiteSet.closing([self.pattern]) & holder.sites(hold)
-        claimed = PathSet.closing([self.pattern])
-        if claimed.patterns[0].anchor is None:  # A claim covers the project, and what it names.
-            claimed &= PathSet.PROJECT
-        return claimed & holder.paths(self.verb, hold)
+    def _reached(self, holder: Holder, hold: Hold) -> PatternSet[Any, Any]:
+        reached = holder.sites(hold) if self.verb == "fetch" else holder.paths(self.verb, hold)
+        return claimed(self.verb, self.pattern, opening=False) & reached
 
     def lack(self, reach: Reach, agent: str) -> str | None:
-        if self.verb == "fetch":
-            example = _example(SiteSet.opening([self.pattern]) - reach.sites(agent, at_start=True))
-        else:
-            claimed = PathSet.opening([self.pattern])
-            if not claimed.patterns[0].folder:  # It is about files, not about folders of that name.
-                claimed -= PathSet.opening([f"{self.pattern}/"])
-            example = _example(claimed - reach.paths(agent, self.verb, at_start=True))
+        reached = (
+            reach.sites(agent, at_start=True)
+            if self.verb == "fetch"
+            else reach.paths(agent, self.verb, at_start=True)
+        )
+        example = _example(claimed(self.verb, self.pattern, opening=True) - reached)
         return example and ("" if example == self.pattern else f": not `{example}`")
 
 
@@ -142,7 +139,7 @@ def plainest(toolbox: Toolbox, agent: str, routes: Routes) -> list[str]:
     return [agent, *routes[tool], tool]
 
 
-def _example(members: PathSet | SiteSet) -> str | None:
+def _example(members: PatternSet[Any, Any]) -> str | None:
     try:
         return members.example()
     except Undecided:

@@ -8,6 +8,7 @@ HOST_CHILDREN = "DSH's own children"
 MODEL_MADE = "model-made agents"
 # The children that no entry of a plan starts, each with its word in a policy.
 GROUPS = {HOST_CHILDREN: "host-children", MODEL_MADE: "model-made"}
+ANY_HOSTS_CHILDREN = "the host's own children"  # `HOST_CHILDREN`, where that is not only DSH.
 
 REPLY_TOOL = "send_message"
 AUTHORING_TOOLS = frozenset({"agent_create", "agent_list", "agent_update"})
@@ -49,3 +50,8 @@ def matches(name: str, patterns: Collection[str]) -> bool:
 
 def delegation_tool(id: str, mode: str) -> str:
     return f"subagent_{id}" if mode == "one-shot" else f"subagent_{id}_session"
+
+
+def label(agent: str, targets: Collection[str]) -> str:
+    """Name an agent for the reader of a plan that is for these hosts."""
+    return ANY_HOSTS_CHILDREN if agent == HOST_CHILDREN and {*targets} != {"dsh"} else agent

@@ -152,10 +152,13 @@ def _fetcher(program: str, given: Arguments) -> Uses:
     yield from (("write", word) for word in written)
 
 
+FILTERS = ("head", "tail", "grep", "wc")
+
+
 def is_filter(words: list[Word]) -> bool:
     """It is `head`, `tail`, `grep` or `wc`, and reads nothing but its input."""
     program = words[0].text
-    if program not in ("head", "tail", "grep", "wc"):
+    if program not in FILTERS:
         return False
     given = Arguments(words[1:], VALUED[program])
     # Long options may be cut short, as in `--recur`.

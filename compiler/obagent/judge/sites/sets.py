@@ -67,7 +67,7 @@ class SiteSet(PatternSet[Site, SitePattern]):
     def is_allowlist(self) -> bool:
         """Whether it has only hosts that it names. If not, an address gets round a closed name."""
         named = tuple(pattern for pattern in self.patterns if pattern.host != "*")
-        return (self - type(self)(AnyOf(named))).example() is None
+        return (self - type(self)(AnyOf(named))).is_empty()
 
     def _witness(
         self, needed: Sequence[SitePattern], avoided: Sequence[SitePattern], budget: Budget

@@ -21,15 +21,19 @@ from obagent.review.diff.change import (
     named,
     quoted,
 )
+from obagent.review.diff.checks import CHECK_FIELDS
 from obagent.review.diff.comparison import Comparison
 from obagent.review.diff.entries import ENTRY_FIELDS
+from obagent.review.diff.gates import GATE_FIELDS
+from obagent.review.diff.hosts import host_changes
+from obagent.review.diff.rules.wording import rule_changes
 from obagent.review.diff.settings import SETTING_FIELDS
 from obagent.review.diff.tools import tool_changes
 from obagent.review.diff.walk import Handlers, Spot
 
 __all__ = ["Change", "deletion", "diff_plans"]
 
-_FIELDS = Handlers(ENTRY_FIELDS | SETTING_FIELDS | BASELINE_FIELDS)
+_FIELDS = Handlers(ENTRY_FIELDS | SETTING_FIELDS | GATE_FIELDS | CHECK_FIELDS | BASELINE_FIELDS)
 
 
 def diff_plans(old: Plan | None, new: Plan, *, prompts: bool = True) -> list[Change]:
@@ -42,14 +46,14 @@ def diff_plans(old: Plan | None, new: Plan, *, prompts: bool = True) -> list[Cha
     findings = _FIELDS.walk(Spot((), old, new, both))
     if not prompts:
         findings = (replace(found, pieces=()) for found in findings)
-    changes = [*tool_changes(both), *_grouped(findings)]
+    changes = [*tool_changes(both), *rule_changes(both), *host_changes(both), *_grouped(findings)]
     return sorted(changes, key=lambda change: EFFECTS.index(change.effect))
 
 
 def deletion(old: Plan, file: str) -> Change:
     """Nothing is known of what will govern in place of a deleted file, so that is a widening."""
     parts: dict[str, Iterable[str]] = {
-        "gates": old.deny,
+        "gates": [*old.deny, *old.rules],
         "checks": old.checks,
         "baselines": old.baselines,
     }

@@ -3,6 +3,7 @@
 from collections.abc import Set
 from functools import cached_property
 
+from obagent.judge.holder import Holder
 from obagent.judge.reach import Reach
 from obagent.plan.model import Plan
 from obagent.plan.names import AUTHORING_TOOLS, MAIN
@@ -26,6 +27,16 @@ class Access:
         # For the main agent: what needs no selection, and what some selection gives.
         self.always = tools - self.denied.keys() - self.on_selection.keys()
         self.ever = self.always | (tools & opened) - self.denied.keys()
+
+    def holder(self, agent: str) -> Holder:
+        """An agent that the plan lacks, such as `CHILDREN`, has its rules and no tools."""
+        if agent in self.reach.children:
+            return self.reach.holder(agent)
+        return self._main if agent == MAIN else Holder(self.plan, agent, frozenset())
+
+    @cached_property
+    def _main(self) -> Holder:
+        return Holder(self.plan, MAIN, self.reach.widest.offered)
 
     def gated_alike(self, child: str) -> Names:
         """Return a key that is the same for children with the same gates."""

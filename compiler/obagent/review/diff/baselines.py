@@ -10,6 +10,7 @@ from obagent.judge.order import FIXED, SUBSET, order_of
 from obagent.plan.model import Baseline, Plan
 from obagent.review.diff.change import MOST_LISTED, Finding, named, quoted
 from obagent.review.diff.comparison import Comparison
+from obagent.review.diff.rules.wording import rule_changes
 from obagent.review.diff.tools import tool_changes
 from obagent.review.diff.walk import Handler, Spot, unordered
 
@@ -71,7 +72,7 @@ def _by_gates(both: Comparison, old: Bounds, new: Bounds) -> set[str]:
         )
 
     alone = Comparison(fixed_by(old, both.old.plan), fixed_by(new, both.new.plan))
-    return {change.effect for change in tool_changes(alone)}
+    return {change.effect for change in (*tool_changes(alone), *rule_changes(alone))}
 
 
 def _lost(old: Bounds, new: Bounds) -> list[str]:

@@ -1,12 +1,12 @@
 """One item of a diff, and the words that items are made of."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from msgspec import Struct
 
 from obagent.diagnostics.wording import visible
-from obagent.plan.names import HOST_CHILDREN, MODEL_MADE
+from obagent.plan.names import ANY_HOSTS_CHILDREN, GROUPS
 from obagent.review.diff.words import Piece
 
 Effect = Literal["widen", "narrow", "prompt", "neutral"]
@@ -45,6 +45,7 @@ class Change(Struct, frozen=True):
     summary: str
     details: tuple[str, ...] = ()
     excerpts: tuple[Excerpt, ...] = ()
+    examples: tuple[tuple[str, str], ...] = ()  # Verbs, each with a path or a site that shows it.
 
 
 class Finding(Struct, frozen=True):
@@ -70,11 +71,17 @@ def joined(words: Iterable[str]) -> str:
 
 def named(names: Iterable[str], most: int | None = None) -> str:
     """List names in the given order, all of them or the first `most`."""
-    every = [*names]
-    shown = every[:most] if most and len(every) > most + 1 else every
-    words = [name if name in (HOST_CHILDREN, MODEL_MADE) else quoted(name) for name in shown]
-    rest = len(every) - len(shown)
-    return joined([*words, f"{rest:,} more"] if rest else words)
+    return cut_short([*names], most, _name)
+
+
+def _name(name: str) -> str:
+    return name if name in GROUPS or name == ANY_HOSTS_CHILDREN else quoted(name)
+
+
+def cut_short(items: list[str], most: int | None, spell: Callable[[str], str] = str) -> str:
+    shown = items[:most] if most and len(items) > most + 1 else items
+    rest = len(items) - len(shown)
+    return joined([*map(spell, shown), *[f"{rest:,} more"] * bool(rest)])
 
 
 def more_names(subjects: list[str]) -> list[str]:

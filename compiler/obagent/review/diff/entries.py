@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import to_builtins
 
 from obagent.judge.order import SUBSET, SUPERSET, order_of
-from obagent.plan.model import Child, Entry, Model
+from obagent.plan.model import VERBS, Child, Entry, Model
 from obagent.plan.names import MAIN
 from obagent.plan.record import names
 from obagent.plan.role import Role
@@ -20,6 +20,7 @@ from obagent.review.diff.fields import (
     neutral,
     prompt,
 )
+from obagent.review.diff.rules.wording import lists_of
 from obagent.review.diff.walk import Handler, Spot, goes, unordered
 
 
@@ -48,17 +49,19 @@ def _child(spot: Spot) -> Iterator[Finding]:
         yield Finding("narrow", spot.subject, "", noun="removed agent")
         return
     entry = spot.both.new.plan.entries[spot.subject]
-    abilities = spot.both.abilities(spot.both.powers(child.tools))
+    gains = spot.both.tool_gains[0]
+    abilities = spot.both.abilities(gains.usable(spot.both.new, spot.subject, child.tools))
     limits = to_builtins(child.limits) if child.limits else {}
     traits = [
         *sorted(child.modes, reverse=True),
         *["selected in new sessions"] * entry.selected,
         *["sees the whole conversation"] * (child.context == "fork"),
         *["can message its parent"] * child.replies,
-        *([f"runs on {_model_name(child.model)}"] if child.model else []),
+        *([f"runs on {_model_names(child)}"] if child.model else []),
         *(f"{key} {value:,}" for key, value in limits.items()),
     ]
     details = [f"tools: {named(child.tools) or 'none'}", ", ".join(traits)]
+    details += lists_of(spot.both.new.holder(spot.subject)) if child.only else ()
     details += [f"role: {_role_name(entry.role)}"] if entry.role else []
     predicate = f" can {abilities}" if abilities else ""
     yield Finding("widen", spot.subject, predicate, (*details,), noun="new agent")
@@ -120,9 +123,24 @@ def _limit(spot: Spot) -> Iterator[Finding]:
     yield spot.says(effect_of(spot), goes(spot).replace("none", "no limit"))
 
 
-def _model(spot: Spot) -> Iterator[Finding]:
-    predicate = f" will now run on {_model_name(spot.new)}, not {_model_name(spot.old)}"
-    yield Finding(effect_of(spot), spot.subject, predicate)
+def _models(spot: Spot) -> Iterator[Finding]:
+    """A host takes the first that it serves, so only dropping the last ones is no other model."""
+    old, new = (entry.child for entry in _entries(spot))
+    if old and new and (spot.path[-1] == "model" or old.model == new.model):
+        shorter = old.model == new.model and old.fallbacks[: len(new.fallbacks)] == new.fallbacks
+        predicate = f" will now run on {_model_names(new)}, not {_model_names(old)}"
+        yield Finding("narrow" if shorter else "widen", spot.subject, predicate)
+
+
+def _model_names(child: Child) -> str:
+    return " or else ".join(map(_model_name, (child.model, *child.fallbacks)))
+
+
+def _only(spot: Spot) -> Iterator[Finding]:
+    """Show a list that has changed, unless a gain or a loss already cites it."""
+    if (spot.subject, f"only.{spot.path[-1]}") not in spot.both.cited_lists:
+        whole = spot.old is None or spot.new is None
+        yield from [spot.says("neutral", came_or_went(spot))] if whole else neutral(spot)
 
 
 def _model_name(model: Model | None) -> str:
@@ -191,7 +209,9 @@ ENTRY_FIELDS: dict[str, Handler] = {
             "fresh": " can no longer see the conversation",
         }
     ),
-    "entries.*.child.model": _model,
+    "entries.*.child.model": _models,
+    "entries.*.child.fallbacks": _models,
+    **{f"entries.*.child.only.{verb}": _only for verb in VERBS},
     "entries.*.child.tools": elsewhere,
     "entries.*.child.requires": _requires,
     "entries.*.child.replies": _with_continuing(

@@ -25,7 +25,7 @@ def effect_of(spot: Spot, order: Order | None = None) -> Effect:
 
 def _difference(spot: Spot) -> str:
     """Say how a value changed. For a list that was only reordered, say nothing."""
-    if not isinstance(spot.old, tuple) and not isinstance(spot.new, tuple):
+    if not all(isinstance(side, tuple | None) for side in (spot.old, spot.new)):
         return goes(spot)
     old, new = {*(spot.old or ())}, {*(spot.new or ())}
     steps = {"adds": new - old, "drops": old - new}

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from obagent.judge.order import AT_MOST, Order
-from obagent.plan.model import Gate
-from obagent.plan.names import matches
+from obagent.judge.order import AT_MOST
+from obagent.plan.names import MAIN
 from obagent.plan.record import names
-from obagent.review.diff.access import NO_PLAN
-from obagent.review.diff.change import MOST_LISTED, Effect, Finding, named, quoted
+from obagent.review.diff.change import MOST_LISTED, Effect, Finding, named
 from obagent.review.diff.fields import (
     by,
     came_or_went,
@@ -25,11 +23,11 @@ from obagent.review.diff.walk import Handler, Spot, goes
 from obagent.review.diff.words import word_diff
 
 
-def _allowance(verb: str) -> Handler:
+def _allowance(who: str, verb: str) -> Handler:
     def handler(spot: Spot) -> Iterator[Finding]:
         beyond = (item for item in spot.new if effect_of(replace(spot, new=(item,))) == "widen")
         if gained := named(beyond):
-            yield Finding("widen", spot.subject, f": children can now {verb} {gained}")
+            yield Finding("widen", spot.subject, f": {who} can now {verb} {gained}")
         else:
             yield from ordered(spot)
 
@@ -47,31 +45,6 @@ def _presence(added: Effect, removed: Effect) -> Handler:
         yield spot.says(*((added, "is new") if spot.new else (removed, "is removed")), *details)
 
     return handler
-
-
-def _gate(spot: Spot) -> Iterator[Finding]:
-    """Show a gate that is new or removed, unless a change in tools already names it."""
-    name = spot.path[1]
-    gate: Gate = spot.new or spot.old
-    removed, added = spot.both.one_sided_gates
-    if name == NO_PLAN or (spot.old and gate in added):
-        return
-    if spot.new and gate in removed:
-        yield spot.says("neutral", f"is the new name of {quoted(removed[gate])}")
-        return
-    if name not in spot.both.cited_gates:
-        closes = (
-            f"{gate.action} for {gate.applies_to}: {named(gate.tools, MOST_LISTED) or 'nothing'}"
-        )
-        exceptions = f", except {named(gate.except_, MOST_LISTED)}" if gate.except_ else ""
-        yield spot.says("neutral", came_or_went(spot), closes + exceptions)
-    if spot.new:
-        yield from prompt(spot.at("message", new=gate.message))
-
-
-def _gate_field(spot: Spot) -> Iterator[Finding]:
-    if spot.path[1] not in spot.both.cited_gates:
-        yield from neutral(spot)
 
 
 def _segment(spot: Spot) -> Iterator[Finding]:
@@ -102,6 +75,15 @@ def _switch(spot: Spot) -> Iterator[Finding]:
     selected = named((id for id in sorted(plan.entries) if plan.entries[id].selected), MOST_LISTED)
     predicate = f": new sessions now start with the master switch {'on' if spot.new else 'off'}"
     yield Finding(effect_of(spot), spot.subject, predicate, (f"selected: {selected or 'nothing'}",))
+
+
+def _targets(spot: Spot) -> Iterator[Finding]:
+    """obagent only tightens a host, so it is the one that is dropped that may allow more."""
+    if dropped := named(sorted({*spot.old} - {*spot.new})):
+        detail = "`host install` will leave that host as it is, and `compile` won't check for it"
+        yield Finding("widen", "host.targets", f" drops {dropped}", (detail,))
+    if added := named(sorted({*spot.new} - {*spot.old})):
+        yield Finding("neutral", "host.targets", f" adds {added}")
 
 
 def _capability_allowlist(spot: Spot) -> Iterator[Finding]:
@@ -138,11 +120,11 @@ def _authorable(spot: Spot) -> Iterator[Finding]:
         yield spot.says("neutral", came_or_went(spot))
 
 
-_KEEPS_CLAIMS = Order(lambda new, old: {*new} >= {*old})
-_KEEPS_AGENTS = Order(lambda new, old: matches(old, [new]))
-
 SETTING_FIELDS: dict[str, Handler] = {
+    "format": neutral,
     "defaultsRevision": neutral,
+    "targets": _targets,
+    "sources": elsewhere,  # Whatever the policy is made of is closed, before and after.
     "session.enabled": _switch,
     "session.locked": meaning(
         {
@@ -156,21 +138,17 @@ SETTING_FIELDS: dict[str, Handler] = {
             False: ": children can no longer message their parent",
         }
     ),
+    "session.models": _allowance(f"`{MAIN}`", "run on"),
     "session.presets.*": _preset,
     "segments.*": _segment,
     "segments.*.appliesTo": _segment_audience,
     "segments.*.text": prompt,
     **{f"prompts.{key}": prompt for key in ("idle", "roster", "parallel", "followUp", "reply")},
-    "deny.*": _gate,
-    **{f"deny.*.{key}": _gate_field for key in ("action", "appliesTo", "tools", "except")},
-    "deny.*.capabilities": elsewhere,
-    "deny.*.message": prompt,
-    "sources": elsewhere,  # Whatever the policy is made of is closed, before and after.
     "bindings.*": _binding,
     "powers.*": _tool_powers,
     "allowlists.capabilities": _capability_allowlist,
-    "allowlists.models": _allowance("run on"),
-    "allowlists.paths": _allowance("read"),
+    "allowlists.models": _allowance("children", "run on"),
+    "allowlists.paths": _allowance("children", "read"),
     "allowlists.promptVariables": ordered,
     "hostChildren.tools": elsewhere,
     "authoring.enabled": meaning(
@@ -198,8 +176,5 @@ SETTING_FIELDS: dict[str, Handler] = {
         )
     },
     "checks.*": _presence(added="narrow", removed="widen"),
-    "checks.*.agent": by(_KEEPS_AGENTS),
-    "checks.*.can": by(_KEEPS_CLAIMS),
-    "checks.*.cannot": by(_KEEPS_CLAIMS),
     "baselines.*": _presence(added="narrow", removed="widen"),
 }

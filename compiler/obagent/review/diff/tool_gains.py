@@ -34,6 +34,7 @@ class ToolGains:
         self.had: dict[str, Iterable[str]] = {}
         self.unselected: dict[Names, list[str]] = defaultdict(list)
         self.unasked: dict[Names, list[str]] = defaultdict(list)
+        self._usable: dict[object, frozenset[str]] = {}
         self._compare_main()
         self._compare_children()
 
@@ -137,16 +138,35 @@ class ToolGains:
     def _held(self) -> set[str]:
         return {t for holders in self.holders.values() for tools in holders.values() for t in tools}
 
+    def usable(self, side: Access, agent: str, tools: Iterable[str]) -> frozenset[str]:
+        """Return the powers of these tools, less those that the agent's rules leave nothing of."""
+        key = (side.holder(agent), (*tools,))
+        if key not in self._usable:
+            holder, known = key[0], side.plan.powers
+            emptied = {tool: {*known.get(tool, ())} - holder.powers(tool) for tool in key[1]}
+            self._usable[key] = frozenset().union(*(self.powers([t]) - emptied[t] for t in key[1]))
+        return self._usable[key]
+
     def through_children(self) -> dict[Names, set[str]]:
         """Return the powers that the main agent gains only by delegating, by the tools for that."""
-        before, reach, powers = self.before, self.after.reach, self.powers
-        unknown = before.always - before.plan.powers.keys()
-        gained = powers(reach.main) - powers([*before.reach.main, *unknown, *reach.widest.offered])
+        before, after = self.before, self.after
+        had = self.usable(before, MAIN, before.always)
+        if lacked := self.powers(after.reach.main) - had:
+            lacked -= self.usable(after, MAIN, after.reach.widest.offered)
+            lacked -= self.usable(before, MAIN, before.reach.widest.offered)
         ways: dict[str, dict[str, None]] = defaultdict(dict)
-        for through, child in reach.delegations() if gained else ():
-            for power in gained & powers(t for t in reach.children[child] if t != REPLY_TOOL):
+        for _, child in before.reach.delegations():
+            lacked -= self._lends(before, child, lacked)
+        for through, child in after.reach.delegations():
+            for power in self._lends(after, child, lacked):
                 ways[power][through] = None
         by_way: dict[Names, set[str]] = defaultdict(set)
         for power in sorted(ways):
             by_way[(*ways[power],)].add(power)
         return by_way
+
+    def _lends(self, side: Access, child: str, wanted: frozenset[str]) -> frozenset[str]:
+        tools = [tool for tool in side.reach.children[child] if tool != REPLY_TOOL]
+        if not wanted or wanted.isdisjoint(self.powers(tools)):
+            return frozenset()
+        return wanted & self.usable(side, child, tools)

@@ -49,7 +49,8 @@ class _Account:
         holders, after = self.gains.holders[cause], self.gains.after
         alike: dict[Names, list[str]] = defaultdict(list)
         for agent, tools in holders.items():
-            alike[(*tools,)].append(agent)
+            alike[(*tools,)].append(self.both.label(agent))
+        agents = [*map(self.both.label, holders)]
         gained = {self._new_powers(agent, tools) for agent, tools in holders.items()}
         every = names(tool for tools in alike for tool in tools)
         abilities = self.both.abilities(frozenset().union(*gained))
@@ -59,7 +60,7 @@ class _Account:
             details = [f"{named(who, MOST_LISTED)}: {named(tools)}" for tools, who in alike.items()]
         else:
             details = [f"tools: {named(every)}"] if abilities else _all_of(every)
-            details += more_names([*holders])
+            details += more_names(agents)
         of_main = holders.get(MAIN, ()) if self.way is GAIN else ()
         if asks := [tool for tool in of_main if tool in after.asked]:
             details.append(f"`{MAIN}` must ask before it calls {named(asks)}")
@@ -69,18 +70,19 @@ class _Account:
             details.append("a name that ends in `*` stands for tools that no inventory lists")
         if NO_PLAN not in cause.gates and (idle := self.gains.idle(cause)):
             details.append(f"{self.way.closed} too, though no agent's tools change: {named(idle)}")
-        summary = f"{named(holders, MOST_NAMED)}{mixed} {self.way.can} {what}"
-        return self._change(holders, summary, [*details, *self._because(cause)])
+        summary = f"{named(agents, MOST_NAMED)}{mixed} {self.way.can} {what}"
+        return self._change(agents, summary, [*details, *self._because(cause)])
 
     def _new_powers(self, agent: str, tools: list[str]) -> frozenset[str]:
-        had = [*self.gains.had[agent]]
+        gains = self.gains
+        had = gains.usable(gains.before, agent, gains.had[agent])
         if agent == MAIN and self.way is LOSS:  # A power is not lost while a child has it.
-            had += self.gains.before.reach.main
-        return self.both.powers(tools) - self.both.powers(had)
+            had |= gains.before.reach.powers(MAIN)
+        return gains.usable(gains.after, agent, tools) - had
 
     def _unheld(self, cause: Cause) -> Change:
         tools = self.gains.idle(cause)
-        children = self.gains.freed_for[cause]
+        children = [*map(self.both.label, self.gains.freed_for[cause])]
         whom = " to children" if CHILDREN in children else f" to {named(children, MOST_NAMED)}"
         whom *= bool(children) and self.gains.before.denied.keys().isdisjoint(tools)
         what = f"{named(tools, MOST_NAMED)}, though no agent's tools change"

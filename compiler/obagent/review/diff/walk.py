@@ -10,12 +10,14 @@ from typing import Any
 from msgspec import Struct, json
 from msgspec.structs import FieldInfo, astuple, fields
 
-from obagent.plan.model import Limits
+from obagent.plan.model import Limits, Only
 from obagent.review.diff.change import Effect, Finding, quoted
 from obagent.review.diff.comparison import Comparison
 from obagent.review.diff.words import Piece
 
 Path = tuple[str, ...]
+
+_GATES = ("deny", "rules")
 
 
 class Spot(Struct, frozen=True):
@@ -30,7 +32,7 @@ class Spot(Struct, frozen=True):
     def subject(self) -> str:
         if self.path[0] == "entries":
             return self.path[1]
-        return ".".join(("gates", *self.path[1:]) if self.path[0] == "deny" else self.path)
+        return ".".join(("gates", *self.path[1:]) if self.path[0] in _GATES else self.path)
 
     def says(
         self, effect: Effect, predicate: str, *details: str, pieces: tuple[Piece, ...] = ()
@@ -64,7 +66,7 @@ class Handlers:
 
     def walk(self, spot: Spot) -> Iterator[Finding]:
         old, new = spot.old, spot.new
-        if isinstance(old or new, Limits):  # Having no limits is having each one absent.
+        if isinstance(old or new, Limits | Only):  # Having none is having each one absent.
             old, new = old or type(new)(), new or type(old)()
         if not self.below or old is None or new is None:
             yield from (self.own or unordered)(spot)

@@ -1,0 +1,71 @@
+"""Commands compare by which pattern covers which. What is not shown to stay closed is let go."""
+
+from obagent.judge.bounds import Bound
+from obagent.judge.commands import covers, overlap
+from obagent.judge.commands.operands import FILTERS
+from obagent.judge.commands.patterns import ANY, closings, words_of
+from obagent.judge.commands.programs import base_name
+from obagent.judge.commands.wrappers import STARTERS
+from obagent.review.diff.rules.pieces import Piece
+
+# A list of what may run also lets these through, and whatever its items start.
+_FREE = {"cd", *FILTERS}
+
+
+def still_closes(now: Bound, piece: Piece) -> bool:
+    """Whether this rule on commands closes all of a piece of an earlier one."""
+    was = piece.closed
+    patterns = was.patterns or (ANY,)
+    if piece.opened:
+        patterns = tuple(pattern for pattern in patterns if _opens_some(piece.opened, pattern))
+    new = [each for each in now.except_ if not is_excepted(each, was)]
+    if piece.opened:
+        new = [each for each in new if _share(each, piece.opened)]
+    if _is_list(now) and all(_outside(pattern, now, new) for pattern in patterns):
+        return True
+    closing = [*filter(words_of, now.patterns or ())]
+    # What a pattern would open, it also closes.
+    whole = piece.opened and any(covers(wide, piece.opened, opening=True) for wide in closing)
+    return all(
+        (whole or any(covers(wide, pattern, opening=False) for wide in closing))
+        and not any(_opens_some(each, pattern) for each in new)
+        for pattern in patterns
+    )
+
+
+def lets_nothing_go(piece: Piece) -> bool:
+    """An exception that an earlier one covers, or that is beside its gate, opens nothing."""
+    was, opened = piece.closed, piece.opened
+    if opened is None:
+        return is_excepted(ANY, was)
+    return is_excepted(opened, was) or not any(
+        _opens_some(opened, pattern) for pattern in was.patterns or (ANY,)
+    )
+
+
+def is_excepted(pattern: str, bound: Bound) -> bool:
+    return any(covers(each, pattern, opening=True) for each in bound.except_)
+
+
+def _opens_some(exception: str, pattern: str) -> bool:
+    return not words_of(pattern) or overlap(pattern, exception)
+
+
+def _share(one: str, other: str) -> bool:
+    """Two opening patterns may match one command."""
+    pairs = zip(words_of(one), words_of(other), strict=False)
+    return next((ANY in a + b for a, b in pairs if a != b or ANY in a), True)
+
+
+def _is_list(bound: Bound) -> bool:
+    return bound.patterns is None or not all(map(words_of, bound.patterns))
+
+
+def _outside(pattern: str, listing: Bound, new: list[str]) -> bool:
+    """No line that a list allows meets the closing pattern."""
+    if not words_of(pattern) or not listing.except_:
+        return not new
+    programs = [base_name(word) for each in listing.except_ for word in words_of(each)[:1] or ANY]
+    direct = not any(name in STARTERS or {ANY, "="} & {*name} for name in programs)
+    free = any(form.program in _FREE or ANY in form.program for form in closings(pattern))
+    return direct and not free and not any(overlap(pattern, each) for each in new)

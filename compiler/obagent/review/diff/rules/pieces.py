@@ -1,0 +1,80 @@
+"""Cuts a rule into the pieces that a change may have let go, each with a name for the reader."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from obagent.judge.bounds import Bound
+from obagent.judge.paths import PathSet
+from obagent.plan.model import Verb
+from obagent.plan.record import Names, names
+
+_INNERMOST_FIRST = ("./", "~/", "//")
+
+
+class Piece(Struct, frozen=True):
+    """What `closed` closes or, with `opened`, the part of that which this new exception opens."""
+
+    closed: Bound
+    opened: str | None = None
+    sure: bool = True  # Else it is closed only on some machines.
+
+    @property
+    def pattern(self) -> str | None:
+        """None stands for all that lay outside an `only` list."""
+        return self.opened or (self.closed.patterns[0] if self.closed.patterns else None)
+
+
+class Successors:
+    """The rules that bind an agent after a change."""
+
+    def __init__(self, bounds: Sequence[Bound]) -> None:
+        self._meanings = {*map(_meaning, bounds)}
+        self._by_key = {(bound.key, bound.verb): bound for bound in bounds}
+        self._by_pattern: dict[tuple[Verb, str], list[Bound]] = defaultdict(list)
+        for bound in bounds:
+            for pattern in bound.patterns or ():
+                self._by_pattern[bound.verb, pattern].append(bound)
+
+    def pieces(self, bound: Bound) -> Iterator[Piece]:
+        """Together they are all of `bound`, but for what plainly still holds."""
+        if _meaning(bound) in self._meanings:
+            return
+        opened = self._new_exceptions(bound)
+        for pattern in opened:
+            yield Piece(bound, pattern)
+            if _may_hold_root(bound, pattern):
+                yield Piece(replace(bound, patterns=None), pattern, sure=False)
+        rest = replace(bound, except_=bound.except_ + opened)
+        if bound.patterns is None:
+            yield Piece(rest)
+        for pattern in bound.patterns or ():
+            if not any(_as_tight(now, rest) for now in self._by_pattern[bound.verb, pattern]):
+                yield Piece(replace(rest, patterns=(pattern,)))
+
+    def _new_exceptions(self, bound: Bound) -> Names:
+        kin = [self._by_key[key] for key in [(bound.key, bound.verb)] if key in self._by_key]
+        kin += (now for p in bound.patterns or () for now in self._by_pattern[bound.verb, p])
+        return names(set[str]().union(*{now.except_ for now in kin}) - {*bound.except_})
+
+
+def _meaning(bound: Bound) -> object:
+    return bound.action, bound.verb, bound.patterns, bound.except_, bound.sandbox
+
+
+def _as_tight(now: Bound, was: Bound) -> bool:
+    strict = now.action in ("deny", was.action) and now.sandbox >= was.sandbox
+    return strict and {*now.except_} <= {*was.except_}
+
+
+def _may_hold_root(bound: Bound, exception: str) -> bool:
+    """The analysis keeps `~/` and the project apart, but a gate on one may close the other."""
+    if bound.verb not in ("read", "write") or bound.patterns is None:
+        return False
+    inner = _INNERMOST_FIRST.index(PathSet.opening([exception]).patterns[0].anchor or "./")
+    return any(
+        pattern.anchor in _INNERMOST_FIRST[inner + 1 :] and "/." not in pattern.text
+        for pattern in PathSet.closing(bound.patterns).patterns
+    )

@@ -1,0 +1,101 @@
+"""Gains and losses of files, commands and sites, in words."""
+
+from collections.abc import Iterator
+
+from obagent.judge.holder import Holder
+from obagent.plan.model import Verb
+from obagent.plan.names import CHILDREN, MAIN
+from obagent.review.diff.change import (
+    GAIN,
+    LOSS,
+    MOST_LISTED,
+    MOST_NAMED,
+    Change,
+    Direction,
+    cut_short,
+    joined,
+    more_names,
+    named,
+    quoted,
+)
+from obagent.review.diff.comparison import Comparison
+from obagent.review.diff.rules.openings import Manner, Opening, Part
+
+_MANNERS: dict[Manner, str] = {
+    "open": "",
+    "asking": " after asking",
+    "unasked": " without asking",
+    "unconfined": " with a program that a shell starts",
+}
+_ALL: dict[Verb, str] = {"read": "file", "write": "file", "run": "command", "fetch": "site"}
+
+
+def rule_changes(both: Comparison) -> Iterator[Change]:
+    for way, gains in zip((GAIN, LOSS), both.rule_gains, strict=True):
+        for opening in sorted(gains, key=lambda o: (o.manner == "idle", MAIN not in gains[o])):
+            yield _change(way, opening, [*map(both.label, gains[opening])])
+
+
+def _change(way: Direction, opening: Opening, agents: list[str]) -> Change:
+    parts, verb = opening.parts, opening.verbs[0]
+    what = cut_short([_place(verb, part) for part in parts], MOST_NAMED)
+    example = _such_as(parts[0]) if parts[0].example else ""
+    verbs = joined(opening.verbs)
+    if opening.manner == "idle":
+        subject = opening.rule
+        whom = (
+            "children"
+            if CHILDREN in agents and MAIN not in agents
+            else named([a for a in agents if a != CHILDREN], MOST_NAMED)
+        )
+        summary = (
+            f"{way.closed} to {whom}: {verbs} {what}{example}, though no agent's reach changes"
+        )
+        details = []
+    else:
+        subject = ", ".join(agents)
+        can = way.can if any(part.sure for part in parts) else "may now"
+        summary = f"{named(agents, MOST_NAMED)} {can} {verbs} {what}"
+        summary += _MANNERS[opening.manner] + example
+        details = more_names(agents)
+    if len(parts) > MOST_NAMED + 1:
+        details.append(f"patterns: {cut_short([_place(verb, part) for part in parts], None)}")
+    if way is GAIN:
+        shown = [_place(verb, part) + _such_as(part) for part in parts[1:] if _such_as(part)]
+        details += shown[:MOST_LISTED]
+    if way is GAIN and (kept := [each for part in parts for each in part.kept]):
+        details.append(f"still closed: {named(kept, MOST_LISTED)}")
+    if unsure := [_place(verb, part) for part in parts if not part.sure]:
+        details.append(f"nothing shows that this stays closed: {cut_short(unsure, MOST_LISTED)}")
+    name = opening.rule.removeprefix("gates.")
+    rule = quoted(name) if name == opening.rule else f"the gate {quoted(name)}"
+    details.append(f"because {rule} {way.gone if opening.gone else 'has changed'}")
+    examples = tuple((v, p.example) for p in parts if p.example and p.sure for v in opening.verbs)
+    return Change(way.effect, subject, summary, (*details,), examples=examples)
+
+
+def _place(verb: Verb, part: Part) -> str:
+    if part.pattern is not None:
+        return _spelled(verb, part.pattern)
+    if not part.outside:
+        return f"any {_ALL[verb]}"
+    listed = cut_short([_spelled(verb, pattern) for pattern in part.outside], MOST_NAMED)
+    return f"more than {listed}"
+
+
+def _spelled(verb: Verb, pattern: str) -> str:
+    """A folder stands for all in it, so show that."""
+    return quoted(pattern + "**" * (verb in ("read", "write") and pattern.endswith("/")))
+
+
+def _such_as(part: Part) -> str:
+    telling = part.example and part.example != (part.pattern or "").removeprefix("./")
+    return f", such as {quoted(part.example)}" if telling else ""
+
+
+def lists_of(holder: Holder) -> Iterator[str]:
+    """Say what the `only` of a new agent leaves it."""
+    for bound in holder.rules.bounds:
+        if bound.patterns is None:
+            listed = cut_short([_spelled(bound.verb, p) for p in bound.except_], MOST_LISTED)
+            yield f"may {bound.verb} {f'only {listed}' if listed else 'nothing'}"
