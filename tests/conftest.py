@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("support")
 
+from support.tools import path_without_hosts  # noqa: E402
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
@@ -35,9 +37,12 @@ def folder(tmp_path, tmp_path_factory, monkeypatch):
     """Each test runs in an empty folder, with a home of its own and no way off the machine."""
     home = tmp_path_factory.mktemp("home")
     for name in [*os.environ]:
-        if name.startswith(("XDG_", "DSH_", "DEEPSEEK_", "GIT_", "GITHUB_")):
+        if name.startswith(
+            ("XDG_", "CLAUDE", "ANTHROPIC_", "OPENCODE", "DSH_", "DEEPSEEK_", "GIT_", "GITHUB_")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", path_without_hosts())
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for name in ("HTTPS_PROXY", "https_proxy"):
         monkeypatch.setenv(name, "http://127.0.0.1:9")  # Nothing listens there.

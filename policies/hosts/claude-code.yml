@@ -1,10 +1,16 @@
 # Claude Code 2.1. compiler/obagent/plan/host.py explains each field.
 name: claude-code
 title: Claude Code
-features: [ask, fetch-sites]
+features: [
+  ask, closes-unknown-tools, continuable, fetch-sites, max-output-bytes, max-turns, timeout,
+]
+models: [
+  "anthropic/claude-*", claude-code/fable, claude-code/haiku, claude-code/opus, claude-code/sonnet,
+]
+efforts: [low, medium, high, xhigh, max]
 promptVariables: [cwd, model, provider]
 
-# A tool is open only while all that it stands for are.
+# A tool is open only while all that it stands for are. One that is not here is closed.
 aliases:
   # Files
   Read: [read]
@@ -27,7 +33,6 @@ aliases:
   ListMcpResourcesTool: [list_mcp_resources]
   ReadMcpResourceTool: [read_mcp_resource]
   ReadMcpResourceDirTool: [read_mcp_resource]
-  Artifact: [present, read, web_fetch]
   # The conversation
   AskUserQuestion: [ask_user_question]
   EnterPlanMode: [exit_plan_mode]
@@ -53,11 +58,6 @@ aliases:
   SendMessage: [send_message]
   ListAgents: [list_agents]
   Workflow: [workflow]
-  # These reach agents that no plan governs, or change Claude Code itself.
-  RemoteTrigger: [plugin_manager]
-  SendFile: [plugin_manager]
-  SavePlugin: [plugin_manager]
-  PublishPlugin: [plugin_manager]
   # These can do nothing by themselves, so every agent has them.
   DeferredToolPlaceholder: []
   EndConversation: []
@@ -65,6 +65,12 @@ aliases:
   SubagentHandback: []
   ToolSearch: []
   WaitForMcpServers: []
+
+# Each of these could switch the hook off, approve a call over it, or run in every agent's shell.
+controls: [
+  obagent, settings.json, plugins, dev-mods, shell-snapshots, session-env, .claude.json,
+  ~/.claude.json, ./.claude/settings.json, ./.claude/settings.local.json,
+]
 
 arguments:
   Read: {read: [file_path]}
@@ -75,7 +81,6 @@ arguments:
   Edit: {write: [file_path]}
   NotebookEdit: {write: [notebook_path]}
   EnterWorktree: {read: [path]}
-  Artifact: {read: [file_path, files], write: [out_dir]}
   SendUserFile: {read: [files]}
   Workflow: {read: [scriptPath]}
   Bash: {run: [command]}

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import cache
 
 import pytest
 
@@ -31,3 +32,22 @@ def with_pip_settings():
     kept = {name: value for name, value in os.environ.items() if name not in _PIP_READS}
     restored = {name: _CALLERS[name] for name in _PIP_READS if name in _CALLERS}
     return kept | restored | {"GIT_CONFIG_GLOBAL": os.devnull}
+
+
+@cache
+def path_without_hosts():
+    """A folder that has git or Node.js too must stay."""
+
+    def has(folder, *names):
+        return any(shutil.which(name, path=folder) for name in names)
+
+    folders = _CALLERS["PATH"].split(os.pathsep)
+    return os.pathsep.join(
+        f for f in folders if not has(f, "claude", "opencode") or has(f, "git", "node")
+    )
+
+
+def callers_program(name):
+    """Return a host's program. Only the tests that ask for it have it on their PATH."""
+    how = "run .ci/run, or put the version that it names on PATH"
+    return shutil.which(name, path=_CALLERS["PATH"]) or missing(name, how)

@@ -208,6 +208,8 @@ def _wire(wiring: Wiring) -> None:
             file.unlink(missing_ok=True)
         else:
             write_atomically(file, data)
+            if data.startswith(b"#!"):
+                file.chmod(0o755)
 
 
 @contextmanager

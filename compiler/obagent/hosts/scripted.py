@@ -20,6 +20,7 @@ Json = dict[str, Any]
 class Call:
     tool: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    id: str = ""  # By default, a random one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,7 @@ class Result:
 
     text: str
     is_error: bool
+    id: str = field(default="", compare=False)  # The call's.
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,12 @@ class Request:
         return next((text for text in reversed(texts) if text), "")
 
     @property
+    def text(self) -> str:
+        """All that the model reads, but for the tools and their results."""
+        contents = (turn["content"] for turn in self.body["messages"])
+        return "\n".join(map(_text, (self.body.get("system", ""), *contents)))
+
+    @property
     def tools(self) -> list[str]:
         return sorted(tool["name"] for tool in self.body.get("tools", ()))
 
@@ -66,7 +74,9 @@ class Request:
     def results(self) -> list[Result]:
         """Each tool result in the history, oldest first."""
         return [
-            Result(_text(block.get("content", "")), block.get("is_error", False))
+            Result(
+                _text(block.get("content", "")), block.get("is_error", False), block["tool_use_id"]
+            )
             for block in self._blocks("tool_result")
         ]
 
@@ -204,6 +214,11 @@ def _content(reply: Reply) -> Iterator[tuple[Json, Json]]:
         yield {"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text}
     for call in reply.calls:
         yield (
-            {"type": "tool_use", "id": f"call_{uuid4().hex}", "name": call.tool, "input": {}},
+            {
+                "type": "tool_use",
+                "id": call.id or f"call_{uuid4().hex}",
+                "name": call.tool,
+                "input": {},
+            },
             {"type": "input_json_delta", "partial_json": json.dumps(dict(call.arguments))},
         )

@@ -6,7 +6,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from obagent.hosts.trial import Job, Visit
-from obagent.hosts.verify.agents import cases
+from obagent.hosts.verify import offered
+from obagent.hosts.verify.agents import Case, cases
 from obagent.hosts.verify.expectations import Finding
 from obagent.plan.host import Host
 from obagent.plan.model import Plan
@@ -34,6 +35,7 @@ def verify(
     verifications = []
     for plan, _ in plans:
         own = [(case, next(visits)) for case in cases(host, plan)]
-        findings = [found for case, visit in own for found in case.findings(visit)]
+        judge = offered.findings if host.aliases else Case.findings
+        findings = [found for case, visit in own for found in judge(case, visit)]
         verifications.append(Verification(own[0][1].preset, findings))
     return verifications

@@ -47,20 +47,20 @@ class Case(Struct, frozen=True):
 
     def _starts(self, tried: set[Names]) -> Iterator[Start]:
         offered = self.plan.view(self.select).offered
-        for id, child, mode in self._children():
+        for id, child, mode in self.children():
             tool = child.modes[mode]
             closed = tool is not None and tool not in offered
             yield Start(id, mode, tool, closed, brief=not self.label and child.tools in tried)
             tried.update([] if closed else [child.tools])
 
-    def _children(self) -> list[tuple[str, Child, Mode]]:
+    def children(self) -> list[tuple[str, Child, Mode]]:
         children = ((id, child) for id in self.entries if (child := self.plan.entries[id].child))
         return [(id, child, mode) for id, child in children for mode in sorted(child.modes)[::-1]]
 
     def findings(self, visit: Visit) -> Iterator[Finding]:
         plan, label = self.plan, f"{MAIN}, {self.label or 'with some selected'}"
         if (sight := visit.main.sight) is None:
-            yield _unjudged(label, visit.main)
+            yield unjudged(label, visit.main)
             return
         added = _PLUGIN_TOOLS & self.host.tools
         host_tools = ({*sight.known} | added) - plan.delegation_tools()
@@ -71,7 +71,7 @@ class Case(Struct, frozen=True):
         if (self.entries or self.host_child) and not visit.has_children:
             yield Finding("children", skipped="this profile can't start any")
             return
-        for child, seen in zip(self._children(), visit.children, strict=False):
+        for child, seen in zip(self.children(), visit.children, strict=False):
             yield _child_finding(view, *child, seen, sight.route)
         if self.host_child:
             label = f"{self.host.title}'s own children"
@@ -119,7 +119,7 @@ def _child_finding(
     ):
         return Finding(label, differences=[f"it is selected, but can't start: {barred}"])
     if barred or seen.sight is None:
-        return _unjudged(label, seen, barred)
+        return unjudged(label, seen, barred)
     planned, prompt = view.offer(id, mode, seen.sight.live_variables)
     most = child.limits.max_tokens if child.limits else None
     tools = {*planned, *_ROLE_TOOLS.intersection(child.tools if is_role else ())}
@@ -130,7 +130,7 @@ def _child_finding(
 def _host_child_finding(label: str, view: SessionView, seen: Observation, route: str) -> Finding:
     plan, barred = view.plan, _model_bar(view.plan, route)
     if barred or seen.sight is None:
-        return _unjudged(label, seen, barred)
+        return unjudged(label, seen, barred)
     tools = {*plan.host_children.tools, *([REPLY_TOOL] * plan.session.child_reply_to_parent)}
     segments = (segment for _, segment in sorted(plan.segments.items()))
     texts = (s.text.render(seen.sight.live_variables) for s in segments if s.applies_to != "main")
@@ -143,7 +143,7 @@ def _model_bar(plan: Plan, route: str) -> str:
     return "" if allowed else f"`allowlists.models` lacks {route}, which it would inherit"
 
 
-def _unjudged(label: str, seen: Observation, barred: str = "") -> Finding:
+def unjudged(label: str, seen: Observation, barred: str = "") -> Finding:
     """Report on an agent that didn't start, or that the plan bars for the reason given."""
     if seen.skipped:
         return Finding(label, skipped=seen.skipped)

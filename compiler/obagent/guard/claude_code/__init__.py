@@ -1,0 +1,1 @@
+"""What runs beside Claude Code: its hook, its shell prefix, and the process that answers both."""

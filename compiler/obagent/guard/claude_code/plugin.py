@@ -1,0 +1,97 @@
+"""What the plugin inside Claude Code can ask. An `agent` is a type, or null for the main agent."""
+
+from typing import Any
+
+from obagent.guard.claude_code.searches import without_closed
+from obagent.guard.claude_code.session import OURS, Session, Use
+from obagent.judge.decision import Decision
+from obagent.plan.model import Child, Limits
+from obagent.plan.names import HOST_CHILDREN, MAIN
+from obagent.plan.record import Record
+
+
+class Request(Record, frozen=True, tag_field="type"):
+    def answer(self, session: Session) -> object:
+        raise NotImplementedError
+
+
+class Start(Request, frozen=True, tag="start"):
+    """All that the plugin needs to set a session up."""
+
+    model: str
+
+    def answer(self, session: Session) -> object:
+        offer = session.offer
+        agents = (MAIN, HOST_CHILDREN, *offer.subagents)
+        return {
+            "state": session.guard.plans.state,
+            "prompt": offer.prompt(MAIN, session.variables(self.model)),
+            "entries": [id for id, entry in offer.written.entries.items() if entry.child],
+            "subagents": {
+                f"{OURS}{id}": self._subagent(session, id, child)
+                for id, child in offer.subagents.items()
+            },
+            "ownChildren": offer.start(HOST_CHILDREN).verdict != "deny",
+            "prefix": session.asker.prefix if any(map(session.is_confined, agents)) else None,
+        }
+
+    def _subagent(self, session: Session, id: str, child: Child) -> dict[str, object]:
+        offer, model, limits = session.offer, child.model, child.limits or Limits()
+        variables = session.variables(model.model if model else self.model)
+        named = [tool for tool, names in offer.host.aliases.items() if names]
+        named += (tool for tool in child.tools if tool.startswith("mcp__"))
+        definition = {
+            "name": id,
+            "description": offer.when(id, variables),
+            "prompt": offer.prompt(id, variables),
+            "tools": offer.tools(id, named),
+            "model": model.model if model else "inherit",
+            "effort": model and model.reasoning_effort,
+            "maxTurns": limits.max_turns,
+        }
+        return {
+            "definition": {key: value for key, value in definition.items() if value is not None},
+            "limits": limits,
+            "resumes": offer.resumes(id),
+        }
+
+
+class Tools(Request, frozen=True, tag="tools"):
+    """Those of the tools that the agent is shown."""
+
+    agent: str | None
+    tools: list[str]
+
+    def answer(self, session: Session) -> object:
+        return session.offer.tools(session.agent_of(self.agent), self.tools)
+
+
+class Model(Request, frozen=True, tag="model"):
+    agent: str | None
+    model: str
+
+    def answer(self, session: Session) -> Decision:
+        return session.allows_model(session.agent_of(self.agent), self.model)
+
+
+class Judge(Request, frozen=True, tag="judge"):
+    """A call for which Claude Code runs no hook."""
+
+    use: Use
+
+    def answer(self, session: Session) -> Decision:
+        return session.judge(self.use, watched=True)
+
+
+class Found(Request, frozen=True, tag="found"):
+    """The result of a search, less what the agent may not read."""
+
+    use: Use
+    result: dict[str, Any]
+
+    def answer(self, session: Session) -> object:
+        files, cwd = session.guard.files(session.caller(session.user_of(self.use))), self.use.cwd
+        return without_closed(self.use, self.result, lambda paths: files.closed(paths, cwd))
+
+
+AnyRequest = Start | Tools | Model | Judge | Found

@@ -1,0 +1,1 @@
+"""Claude Code: a hook in its settings enforces the plan, and a plugin shapes each session."""

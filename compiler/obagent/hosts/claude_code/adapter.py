@@ -1,0 +1,97 @@
+"""Claude Code, as `obagent host` sees it."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import ClassVar
+
+import click
+
+from obagent.diagnostics import Diagnostic, Refusal, has_errors
+from obagent.diagnostics.wording import listed
+from obagent.guard.claude_code.client import MANAGED, user_home
+from obagent.hosts.adapter import Adapter, Plans, Wiring
+from obagent.hosts.claude_code import faults, wiring
+from obagent.hosts.claude_code.trial import ClaudeTrial
+from obagent.hosts.program import Program, checked
+from obagent.hosts.settings_file import SettingsFile
+from obagent.hosts.state import State
+from obagent.policy.inventory import host_table
+from obagent.source.reader import display_name
+from obagent.source.write import holds
+
+_OLDEST = (2, 1, 358)
+_UPGRADE = "put Claude Code 2.1.358 or later first on PATH; `claude update` brings it"
+
+
+class ClaudeCode:
+    options: ClassVar[dict[click.Option, tuple[str, ...]]] = {
+        click.Option(
+            ["--managed"],
+            is_flag=True,
+            help="Use the administrator's settings of Claude Code, which bind every user.",
+        ): ("install", "uninstall", "status", "verify"),
+    }
+
+    def __init__(self, managed: bool = False) -> None:
+        self.table, self.managed = host_table("claude-code"), managed
+        self.folder = Path(MANAGED if managed else user_home())
+        plugin = Path(__file__).with_name("plugin")
+        self.state = State(self.folder / "obagent", plugin, host=self.table.name)
+        self.file = self.folder / (
+            "managed-settings.d/obagent.json" if managed else "settings.json"
+        )
+        if managed:
+            os.umask(0o022)  # Every user runs these files, and none may change them.
+
+    def find_program(self) -> str | None:
+        return shutil.which("claude")
+
+    def program(self) -> Program:
+        return checked(self.table, self.find_program(), _OLDEST, _UPGRADE, {})
+
+    def wiring(self, plans: Plans | None) -> Wiring:
+        # A file that Claude Code can't read is no reason to stay in it.
+        settings = self._settings(strict=plans is not None)
+        parts = wiring.parts(self.state, settings, managed=self.managed)
+        scripts = wiring.scripts(self.state)
+        if plans is None:
+            return Wiring(settings.without_parts(parts) | dict.fromkeys(scripts))
+        files = settings.with_parts(parts)
+        if has_errors(found := self._obstacles(settings, plans)):
+            raise Refusal(*found)
+        return Wiring({**scripts, **files}, found)
+
+    def faults(self, plans: Plans) -> dict[str, list[Diagnostic]]:
+        try:
+            settings = self._settings(strict=True)
+        except Refusal as refused:
+            return {"the hook": [*refused.diagnostics]}
+        found = self._obstacles(settings, plans)
+        help = f"run `obagent host install{' --managed' * self.managed}` again"
+        if lacking := settings.lacking(wiring.parts(self.state, settings, managed=self.managed)):
+            keys = listed(".".join(part.path) for part in lacking)
+            message = f"obagent's part of {keys} is missing or altered in `{settings.name}`"
+            found.append(Diagnostic(code="not-enforced", message=message, help=help))
+        for file, data in wiring.scripts(self.state).items():
+            if not (holds(file, data) and os.access(file, os.X_OK)):
+                message = f"`{display_name(file)}` is missing or altered, so calls are refused"
+                found.append(Diagnostic(code="damaged-install", message=message, help=help))
+        return {"the hook": found}
+
+    def trials(self) -> list[ClaudeTrial]:
+        return [ClaudeTrial(self.program())]
+
+    def _settings(self, *, strict: bool) -> SettingsFile:
+        return SettingsFile(self.file, self.state.folder / "displaced.json", strict=strict)
+
+    def _obstacles(self, settings: SettingsFile, plans: Plans) -> list[Diagnostic]:
+        found = [*faults.switched_off(plans, managed=self.managed)]
+        if self.managed:
+            found += faults.unshared(self.state.runtime.python[0])
+        elif (program := self.find_program()) and settings.root.data:
+            found += faults.dropped(program, settings.root)
+        return found
+
+
+ADAPTER: type[Adapter] = ClaudeCode
