@@ -1,6 +1,6 @@
-"""Times `obagent diff` of two plans, and a compile with ten `*` checks, against one compile.
+"""Times `obagent diff` and `show`, and a compile with ten `*` checks, against one compile.
 
-    python benchmarks/review.py [--runs N] [SIZE ...]
+    python benchmarks/review.py [--runs N] [--rules] [SIZE ...]
 
 Each figure is the median CPU time of the whole process. Runs are interleaved, and the plan is
 deleted before each compile.
@@ -23,6 +23,25 @@ CLAIMS = [
     *("shell.execute", "source-control.write", "bash", "pwsh", "run_code"),
     *("job_*", "terminal_*", "workflow", "plugin_manager", "cordis_*"),
 ]
+
+
+def rules(count: int, changed: int = 0) -> str:
+    """Gates on all four verbs, of which the first `changed` close something else."""
+    kinds = (
+        "read: [vault{n}/, '*.k{n}{e}'], except: [vault{n}/public/]",
+        "write: ['services/s{n}/**/generated{e}/', ./ci/job{n}.yml]",
+        "run: [tool{n} deploy{e}, tool{n} wipe -f], action: ask",
+        "fetch: ['*.h{n}.example{e}'], except: [docs.h{n}.example{e}]",
+    )
+    lines = (kinds[n % 4].format(n=n, e="x" * (n < changed)) for n in range(count))
+    return "gates:\n" + "".join(f"  g{n}: {{{line}}}\n" for n, line in enumerate(lines))
+
+
+def with_own_lists(count: int, changed: int = 0) -> str:
+    """A policy in which no two entries have the same rules."""
+    entry = "when: W., persona: P., permission: full, only: {{write: [teams/t{}/{}], fetch: []}}"
+    lines = (f"  a{n}: {{{entry.format(n, 'docs/' * (n < changed))}}}\n" for n in range(count))
+    return "entries:\n" + "".join(lines)
 
 
 def edited(agent: Agent, rng: random.Random) -> Agent:
@@ -59,6 +78,32 @@ def compare(size: int, program: str, runs: int, scratch: Path) -> dict[str, floa
         for side, content in (("old.plan.json", agents), ("new.plan.json", changed)):
             measure([*write_policy(content, folder, program, SHUT), "-o", side], folder)
         commands[folder.name] = [program, "diff", "old.plan.json", "new.plan.json"]
+    return timed(commands, runs, scratch)
+
+
+def compare_rules(size: int, program: str, runs: int, scratch: Path) -> dict[str, float]:
+    """200 rules, beside `size` entries."""
+    header = "version: 1\ndefaultsRevision: 6\n"
+    old = header + rules(200) + with_own_lists(size)
+    variants = {
+        "compile": old,
+        "show": old,
+        "diff, one gate changed": header + rules(200, 1) + with_own_lists(size),
+        "diff, one `only` changed": header + rules(200) + with_own_lists(size, 1),
+    }
+    commands = {"compile": [program, "compile"], "show": [program, "show", "old.plan.json"]}
+    for name, new in variants.items():
+        (folder := scratch / name).mkdir()
+        for side, text in (("old", old), ("new", new), ("policy", new)):
+            (folder / f"{side}.yml").write_text(text, encoding="utf-8")
+        measure([program, "compile", "old.yml", "new.yml"], folder)
+        commands.setdefault(name, [program, "diff", "old.plan.json", "new.plan.json"])
+    (scratch / "diff, one gate changed, from sources").symlink_to("diff, one gate changed")
+    commands["diff, one gate changed, from sources"] = [program, "diff", "old.yml", "new.yml"]
+    return timed(commands, runs, scratch)
+
+
+def timed(commands: dict[str, list[str]], runs: int, scratch: Path) -> dict[str, float]:
     times: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(runs):
         for name, command in commands.items():
@@ -72,11 +117,14 @@ def main() -> None:
     parser.add_argument("sizes", nargs="*", type=int, default=[100, 1_000, 10_000])
     parser.add_argument("--obagent", default=str(Path(sys.executable).with_name("obagent")))
     parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--rules", action="store_true", help="with 200 rules, and `only` lists")
     options = parser.parse_args()
     print("| Entries | Command | CPU time | ÷ compile |\n|--:|---|--:|--:|")
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as scratch:
-            times = compare(size, options.obagent, options.runs, Path(scratch))
+            times = (compare_rules if options.rules else compare)(
+                size, options.obagent, options.runs, Path(scratch)
+            )
         for name, time in times.items():
             print(f"| {size:,} | {name} | {time:,.0f} ms | {time / times['compile']:.2f} |")
 

@@ -112,6 +112,17 @@ def test_asking_and_the_sandbox():
     )
 
 
+def test_a_bare_name_in_place_of_a_path_lets_a_shell_make_that_path():
+    named, bare = (GATE % f"write: [{name}], appliesTo: main" for name in ("./NEWS", "NEWS"))
+
+    assert summaries(named, bare) == snapshot(
+        [
+            "widen: `main` can now write `./NEWS` with a program that a shell starts",
+            "narrow: `main` can no longer write `NEWS`, such as `x/NEWS`",
+        ]
+    )
+
+
 def test_sites_and_commands():
     web = GATE % "fetch: ['*'], except: [%s], appliesTo: main"
     run = GATE % "run: [%s], appliesTo: main"
@@ -172,7 +183,8 @@ def test_a_gate_on_tools_for_a_list_of_agents():
     ("one", "other"),
     [
         (DOCS % "write: [docs/]", DOCS % "write: ['./docs/**', docs/api/]"),
-        (GATE % "read: [secrets/]", GATE % "read: ['**/Secrets', secrets/prod/]"),
+        (GATE % "read: [secrets/]", GATE % "read: ['**/Secrets', '**/secrets/prod/']"),
+        (GATE % "read: [./secrets/]", GATE % "read: ['secrets/**', secrets/prod/]"),
         (GATE % "fetch: ['*.a.org', b.a.org]", GATE % "fetch: ['*.A.org.']"),
         (GATE % "run: [rm -rf]", GATE % "run: [rm -f -r, rm -rf x]"),
         (GATE % "run: [rm], appliesTo: all", GATE % "run: [rm], appliesTo: [main, children]"),

@@ -19,8 +19,14 @@ from obagent.plan.record import Names, names
 from obagent.review.diff.rules.commands import lets_nothing_go, still_closes
 from obagent.review.diff.rules.pieces import Piece, Successors
 
-# The agent can; can if it asks; need not ask; can by what its shell starts; has no way to.
-Manner = Literal["open", "asking", "unasked", "unconfined", "idle"]
+Manner = Literal[
+    "open",
+    "asking",  # It can, once a person agrees.
+    "unasked",
+    "unconfined",  # Only a program that its shell starts can.
+    "gap",  # Likewise, though a rule forbids it: a sandbox holds some spellings better than others.
+    "idle",  # No rule stops it, but it has no way to.
+]
 Members = PatternSet[Any, Any]
 
 _MOST_UNDECIDED = 3  # Each takes a whole budget, and one is enough to call the change wider.
@@ -138,8 +144,8 @@ class Openings:
                 yield "asking", within & _left_by(verb, denying)
         if "shell" in ways and bound.sandbox:
             yield "unconfined", unconfined
-            if verb != "fetch":  # A sandbox holds some spellings of a set better than others.
-                yield "unconfined", now.paths(verb, "shell") - self.was.paths(verb, "shell")
+            if verb != "fetch":
+                yield "gap", now.paths(verb, "shell") - self.was.paths(verb, "shell")
         if bound.patterns is not None:  # A gate also binds the tools that an agent gets later.
             as_strict = denying if bound.action == "deny" else bounds
             yield "idle", unconfined if bound.sandbox else _left_by(verb, as_strict)

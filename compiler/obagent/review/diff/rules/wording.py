@@ -26,6 +26,7 @@ _MANNERS: dict[Manner, str] = {
     "asking": " after asking",
     "unasked": " without asking",
     "unconfined": " with a program that a shell starts",
+    "gap": " with a program that a shell starts",
 }
 _ALL: dict[Verb, str] = {"read": "file", "write": "file", "run": "command", "fetch": "site"}
 
@@ -65,6 +66,8 @@ def _change(way: Direction, opening: Opening, agents: list[str]) -> Change:
         details += shown[:MOST_LISTED]
     if way is GAIN and (kept := [each for part in parts for each in part.kept]):
         details.append(f"still closed: {named(kept, MOST_LISTED)}")
+    if opening.manner == "gap":
+        details.append("a sandbox is sure of a path only if a pattern names it, as `./a/b` does")
     if unsure := [_place(verb, part) for part in parts if not part.sure]:
         details.append(f"nothing shows that this stays closed: {cut_short(unsure, MOST_LISTED)}")
     name = opening.rule.removeprefix("gates.")
