@@ -146,6 +146,10 @@ def loosens(was, now, verb, target):
     return any(a > b for a, b in zip(was.holds(verb, target), now.holds(verb, target), strict=True))
 
 
+def target_of(verb, example):
+    return Site.of(f"https://{example}") if verb == "fetch" else Location.of(example)
+
+
 def compare(old, new, verbs, seen):
     changes = diff_plans(old, new)
     gains = [change for change in changes if change.effect == "widen"]
@@ -156,10 +160,13 @@ def compare(old, new, verbs, seen):
         own = [gain for gain in gains if agent in gain.subject.split(", ")]
         if not own:
             assert not [(v, str(t)) for v in verbs for t in TARGETS[v] if loosens(was, now, v, t)]
-        for verb, example in (each for gain in own for each in gain.examples):
-            target = Site.of(f"https://{example}") if verb == "fetch" else Location.of(example)
-            assert loosens(was, now, verb, target), (agent, verb, example)
+        for _, verb, example in (e for gain in own for e in gain.examples if e[0] == agent):
+            assert loosens(was, now, verb, target_of(verb, example)), (agent, verb, example)
             seen["examples"] += 1
+        # An agent that is named with others gains something too.
+        sure = [gain for gain in own if gain.examples and "nothing shows" not in str(gain.details)]
+        for gain in sure:
+            assert any(loosens(was, now, v, target_of(v, t)) for _, v, t in gain.examples)
     return gains
 
 

@@ -49,7 +49,7 @@ Narrower
 
 This widens the policy: 2 changes (1 widen, 1 narrow).
 """)
-    assert changes(old, new)[0]["examples"] == [{"write": "docs/x"}]
+    assert changes(old, new)[0]["examples"] == [{"agent": "docs", "write": "docs/x"}]
 
 
 def test_a_removed_gate_names_who_gains_what():
@@ -95,6 +95,18 @@ Prompts
 This widens the policy: 3 changes (1 widen, 2 prompt).
 """)
     )
+
+
+def test_one_gate_over_many_lists_is_one_item_with_an_example_for_each():
+    entry = "when: W., persona: P., capabilities: [filesystem.write], only: {write: [t%d/]}"
+    entries = "entries:\n" + "".join(f"  a{n}: {{{entry % n}}}\n" for n in range(20))
+
+    [change] = changes(entries + GATE % "write: ['*.lock'], appliesTo: ['a*']", entries)
+
+    assert change["summary"] == snapshot(
+        "`a0`, `a1`, `a10` and 17 more can now write `*.lock`, such as `t0/x.lock` for `a0`"
+    )
+    assert {"agent": "a7", "write": "t7/x.lock"} in change["examples"]
 
 
 def test_asking_and_the_sandbox():

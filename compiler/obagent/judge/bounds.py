@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from msgspec import Struct
 from obagent.judge.agents import binds
 from obagent.judge.paths import PathSet, Roots, pattern_for
 from obagent.judge.sites import SiteSet
-from obagent.plan.model import VERBS, Plan, Verb
+from obagent.plan.model import VERBS, Plan, Rule, Verb
 from obagent.plan.names import AGENT_FILES, MAIN
 from obagent.plan.record import Names
 
@@ -37,20 +37,32 @@ class Bound(Struct, frozen=True, dict=True):
 
 def bounds_of(plan: Plan, agent: str, own_files: Names = ()) -> Iterator[Bound]:
     for name, rule in plan.rules.items():
-        if not binds(rule.applies_to, agent):
-            continue
-        # A child can't ask, and nor can a sandbox.
-        action = rule.action if agent == MAIN else "deny"
-        for verb in VERBS:
-            more = own_files if (name, verb) == (AGENT_FILES, "write") else ()
-            if patterns := getattr(rule, verb) + more:
-                sandbox = rule.sandbox and action == "deny" and verb != "run"
-                key = f"gates.{name}"
-                yield Bound(key, action, verb, patterns, rule.except_, sandbox, rule.message)
+        if binds(rule.applies_to, agent):
+            yield from _of_rule(name, rule, agent == MAIN, own_files if name == AGENT_FILES else ())
     entry = plan.entries.get(agent)
     for verb in VERBS if entry and entry.child and (only := entry.child.only) else ():
         if (allowed := getattr(only, verb)) is not None:
             yield Bound(f"entries.{agent}.only.{verb}", "deny", verb, None, allowed, verb != "run")
+
+
+@lru_cache(maxsize=1 << 14)
+def _of_rule(name: str, rule: Rule, for_main: bool, own_files: Names) -> tuple[Bound, ...]:
+    """Agents share these, and so the sets that they have built."""
+    action = rule.action if for_main else "deny"  # A child can't ask, and nor can a sandbox.
+    held = rule.sandbox and action == "deny"
+    return tuple(
+        Bound(
+            f"gates.{name}",
+            action,
+            verb,
+            patterns,
+            rule.except_,
+            held and verb != "run",
+            rule.message,
+        )
+        for verb in VERBS
+        if (patterns := getattr(rule, verb) + (own_files if verb == "write" else ()))
+    )
 
 
 def patterns_at(roots: Roots, folders: Iterable[str], files: Iterable[str]) -> Names:

@@ -1,11 +1,11 @@
 """What one agent's own tools can touch. Every gap in enforcement counts as open."""
 
 from collections.abc import Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from obagent.judge.bounds import Bound
-from obagent.judge.paths import PathSet, pattern_for
+from obagent.judge.paths import Location, PathSet, pattern_for
 from obagent.judge.paths.pattern import parsed
 from obagent.judge.rules import Action, Fetch, Read, Rules, Write
 from obagent.judge.sites import Site, SiteSet
@@ -88,13 +88,19 @@ class Holder:
         if hold == "loose":
             return []
         written = self.paths("write", hold)
-        left: dict[str, PathSet | SiteSet] = {
+        left = {
             POWER_OF["read"]: self.paths("read", hold),
             POWER_OF["write"]: written,
-            POWER_OF["fetch"]: self.sites(hold),
-            "source-control.write": written & _GIT,
         }
-        return [power for power, members in left.items() if members.is_empty()]
+        if hold == "shell":
+            left["source-control.write"] = written & _GIT
+        # Most sets hold a path that is easy to guess, which spares a search among many rules.
+        lists = (bound.except_ for bound in self.rules.on("write") if bound.patterns is None)
+        folders = ["", *("/".join(parsed(each[0], True).start) for each in lists if each)]
+        guesses = [Location.of(f"./{folder}/.git") for folder in folders]
+        lost = [p for p, s in left.items() if not any(map(s.matches, guesses)) and s.is_empty()]
+        offline = any(b.patterns is None and not b.except_ for b in self.rules.on("fetch"))
+        return lost + [POWER_OF["fetch"]] * (offline or self.sites(hold).is_empty())
 
     def _territory(self, verb: Verb) -> PathSet:
         """Where an agent's file tools may go, rules or none."""
@@ -112,6 +118,7 @@ def hold_of(tool: str) -> Hold:
     return "shell" if matches(tool, CONFINED_TOOLS) else "loose"
 
 
+@lru_cache(maxsize=1 << 14)
 def _mounted(bound: Bound, verb: Verb) -> PathSet:
     """Return the part of a rule that a sandbox is sure to hold."""
     if bound.patterns is None:

@@ -15,9 +15,9 @@ NO_PLAN = ""  # The gate that closes everything where there is no plan yet.
 class Access:
     """What a plan closes, of the given tools. Each map gives the gates that close a tool."""
 
-    def __init__(self, plan: Plan, tools: Set[str]) -> None:
+    def __init__(self, plan: Plan, tools: Set[str], own_files: Names) -> None:
         self.plan = plan
-        self.reach = Reach(plan)
+        self.reach = Reach(plan, own_files)
         self._tools, self._gates = tools, self.reach.widest.gates
         self.denied = self._gates.closing(MAIN, tools, "deny")
         self.asked = self._gates.closing(MAIN, tools, "ask")
@@ -32,11 +32,15 @@ class Access:
         """An agent that the plan lacks, such as `CHILDREN`, has its rules and no tools."""
         if agent in self.reach.children:
             return self.reach.holder(agent)
-        return self._main if agent == MAIN else Holder(self.plan, agent, frozenset())
+        return (
+            self._main
+            if agent == MAIN
+            else Holder(self.plan, agent, frozenset(), self.reach.own_files)
+        )
 
     @cached_property
     def _main(self) -> Holder:
-        return Holder(self.plan, MAIN, self.reach.widest.offered)
+        return Holder(self.plan, MAIN, self.reach.widest.offered, self.reach.own_files)
 
     def gated_alike(self, child: str) -> Names:
         """Return a key that is the same for children with the same gates."""

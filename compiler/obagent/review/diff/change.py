@@ -45,7 +45,7 @@ class Change(Struct, frozen=True):
     summary: str
     details: tuple[str, ...] = ()
     excerpts: tuple[Excerpt, ...] = ()
-    examples: tuple[tuple[str, str], ...] = ()  # Verbs, each with a path or a site that shows it.
+    examples: tuple[tuple[str, str, str], ...] = ()  # An agent, a verb, and a path or a site.
 
 
 class Finding(Struct, frozen=True):

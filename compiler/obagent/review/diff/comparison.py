@@ -6,11 +6,9 @@ A loss is a gain read backwards, so one comparison runs in both directions.
 from collections.abc import Iterable, Set
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from obagent.judge.paths import pattern_for
 from obagent.plan.model import Gate, Plan, Rule
-from obagent.plan.names import AGENT_FILES, label
+from obagent.plan.names import label
 from obagent.plan.record import Names
 from obagent.review.diff.access import Access, telling_names
 from obagent.review.diff.change import joined, quoted
@@ -25,8 +23,9 @@ class Comparison:
     def __init__(self, old: Plan, new: Plan) -> None:
         tools = telling_names(old, new)
         # The policy is the same file on both sides, and so are the sources that both have.
-        own = (_THE_POLICY, *sorted({*old.sources} & {*new.sources}))
-        self.old, self.new = (Access(_closing(own, plan), tools) for plan in (old, new))
+        files = (_THE_POLICY, *sorted({*old.sources} & {*new.sources}))
+        own = tuple(pattern_for(file) for file in files if not file.startswith("../"))
+        self.old, self.new = Access(old, tools, own), Access(new, tools, own)
         # One set of labels for both sides: a tool that is only described anew is no gain.
         self._labels = old.powers | new.powers
         order = dict.fromkeys(["shell.execute", *all_powers(new), *all_powers(old)])
@@ -88,13 +87,3 @@ class Comparison:
             ability(power) if heading(power) != power else f"use {quoted(power)}"
             for power in sorted(powers, key=self._rank.__getitem__)
         )
-
-
-def _closing(own_files: Names, plan: Plan) -> Plan:
-    """Spell out what `agent_files` closes on a host, which no copy of its patterns would."""
-    if not (rule := plan.rules.get(AGENT_FILES)):
-        return plan
-    patterns = (pattern_for(file) for file in own_files if not file.startswith("../"))
-    return replace(
-        plan, rules=plan.rules | {AGENT_FILES: replace(rule, write=(*rule.write, *patterns))}
-    )

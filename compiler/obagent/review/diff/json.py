@@ -15,7 +15,7 @@ def _row(change: Change) -> dict[str, object]:
         {"subject": each.subject, "pieces": [{kind: text} for kind, text in each.pieces]}
         for each in change.excerpts
     ]
-    examples = [{verb: target} for verb, target in change.examples]
+    examples = [{"agent": agent, verb: target} for agent, verb, target in change.examples]
     extras = {"details": change.details, "examples": examples, "words": words}
     row = {"effect": change.effect, "subject": change.subject, "summary": change.summary}
     return row | {key: value for key, value in extras.items() if value}

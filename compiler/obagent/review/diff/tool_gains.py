@@ -150,6 +150,9 @@ class ToolGains:
     def through_children(self) -> dict[Names, set[str]]:
         """Return the powers that the main agent gains only by delegating, by the tools for that."""
         before, after = self.before, self.after
+        steps = after.reach.delegations()
+        if not self.holders and {*steps} <= {*before.reach.delegations()}:
+            return {}  # No agent has a new tool, and none is newly within reach.
         had = self.usable(before, MAIN, before.always)
         if lacked := self.powers(after.reach.main) - had:
             lacked -= self.usable(after, MAIN, after.reach.widest.offered)
@@ -157,7 +160,7 @@ class ToolGains:
         ways: dict[str, dict[str, None]] = defaultdict(dict)
         for _, child in before.reach.delegations():
             lacked -= self._lends(before, child, lacked)
-        for through, child in after.reach.delegations():
+        for through, child in steps:
             for power in self._lends(after, child, lacked):
                 ways[power][through] = None
         by_way: dict[Names, set[str]] = defaultdict(set)

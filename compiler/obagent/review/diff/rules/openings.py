@@ -68,7 +68,6 @@ class Openings:
 
     def __init__(self, was: Holder, now: Holder, search: Search) -> None:
         self.was, self.now, self.search = was, now, search
-        self._layers: dict[object, list[tuple[Manner, Members]]] = {}
 
     def __iter__(self) -> Iterator[Opening]:
         successors = Successors(self.now.rules.bounds)
@@ -116,7 +115,7 @@ class Openings:
             members &= (SiteSet if bound.verb == "fetch" else PathSet).opening([piece.opened])
         gains: dict[tuple[Manner, str], tuple[Verb, ...]] = {}
         for verb in ("read", "write") if bound.verb == "read" else (bound.verb,):
-            for manner, open_now in self._open(verb, bound):
+            for manner, open_now in self._layers(verb, bound):
                 if gains and manner == "idle":
                     break
                 if (example := self.search.example(members & open_now)) is not None:
@@ -124,18 +123,12 @@ class Openings:
                     break
         return gains
 
-    def _open(self, verb: Verb, bound: Bound) -> list[tuple[Manner, Members]]:
-        key = (verb, bound.action, bound.sandbox, bound.patterns is None)
-        if key not in self._layers:
-            self._layers[key] = [*self._layers_of(verb, bound)]
-        return self._layers[key]
-
-    def _layers_of(self, verb: Verb, bound: Bound) -> Iterator[tuple[Manner, Members]]:
+    def _layers(self, verb: Verb, bound: Bound) -> Iterator[tuple[Manner, Members]]:
         """Yield what is now open in each manner that `bound` ruled out, the plainest first."""
         now, ways = self.now, self.now.ways(verb)
         bounds = now.rules.on(verb)
         denying = [each for each in bounds if each.action == "deny"]
-        unconfined = _left_by(verb, [each for each in bounds if each.sandbox])
+        held = [each for each in bounds if each.sandbox]
         if "shell" in ways or "judged" in ways:
             anywhere = "shell" in ways or verb == "fetch"
             within: Members = _left_by(verb, ()) if anywhere else now.paths(verb, "judged")
@@ -143,12 +136,12 @@ class Openings:
             if bound.action == "deny" and len(denying) < len(bounds):
                 yield "asking", within & _left_by(verb, denying)
         if "shell" in ways and bound.sandbox:
-            yield "unconfined", unconfined
+            yield "unconfined", _left_by(verb, held)
             if verb != "fetch":
                 yield "gap", now.paths(verb, "shell") - self.was.paths(verb, "shell")
         if bound.patterns is not None:  # A gate also binds the tools that an agent gets later.
             as_strict = denying if bound.action == "deny" else bounds
-            yield "idle", unconfined if bound.sandbox else _left_by(verb, as_strict)
+            yield "idle", _left_by(verb, held if bound.sandbox else as_strict)
 
     def _of_commands(self, piece: Piece) -> Manner | None:
         was = piece.closed

@@ -1,6 +1,9 @@
 """Gains and losses of files, commands and sites, in words."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from obagent.judge.holder import Holder
 from obagent.plan.model import Verb
@@ -19,6 +22,7 @@ from obagent.review.diff.change import (
     quoted,
 )
 from obagent.review.diff.comparison import Comparison
+from obagent.review.diff.rules.gains import RuleGains
 from obagent.review.diff.rules.openings import Manner, Opening, Part
 
 _MANNERS: dict[Manner, str] = {
@@ -33,32 +37,30 @@ _ALL: dict[Verb, str] = {"read": "file", "write": "file", "run": "command", "fet
 
 def rule_changes(both: Comparison) -> Iterator[Change]:
     for way, gains in zip((GAIN, LOSS), both.rule_gains, strict=True):
+        # Agents that differ only in their examples share one item.
+        alike: dict[Opening, RuleGains] = defaultdict(dict)
         for opening in sorted(gains, key=lambda o: (o.manner == "idle", MAIN not in gains[o])):
-            yield _change(way, opening, [*map(both.label, gains[opening])])
+            bare = replace(opening, parts=tuple(replace(p, example="") for p in opening.parts))
+            alike[bare][opening] = [*map(both.label, gains[opening])]
+        yield from (_change(way, variants) for variants in alike.values())
 
 
-def _change(way: Direction, opening: Opening, agents: list[str]) -> Change:
+def _change(way: Direction, variants: RuleGains) -> Change:
+    opening, *others = variants
+    agents = [agent for some in variants.values() for agent in some]
     parts, verb = opening.parts, opening.verbs[0]
-    what = cut_short([_place(verb, part) for part in parts], MOST_NAMED)
-    example = _such_as(parts[0]) if parts[0].example else ""
-    verbs = joined(opening.verbs)
+    what = f"{joined(opening.verbs)} {cut_short([_place(verb, p) for p in parts], MOST_NAMED)}"
+    example = _such_as(parts[0])
     if opening.manner == "idle":
-        subject = opening.rule
-        whom = (
-            "children"
-            if CHILDREN in agents and MAIN not in agents
-            else named([a for a in agents if a != CHILDREN], MOST_NAMED)
-        )
-        summary = (
-            f"{way.closed} to {whom}: {verbs} {what}{example}, though no agent's reach changes"
-        )
-        details = []
+        subject, details = opening.rule, []
+        whom = named([MAIN] * (MAIN in agents) if CHILDREN in agents else agents, MOST_NAMED)
+        whom = joined(filter(None, [whom, "children" * (CHILDREN in agents)]))
+        summary = f"{way.closed} to {whom}: {what}{example}, though no agent's reach changes"
     else:
-        subject = ", ".join(agents)
+        subject, details = ", ".join(agents), more_names(agents)
         can = way.can if any(part.sure for part in parts) else "may now"
-        summary = f"{named(agents, MOST_NAMED)} {can} {verbs} {what}"
-        summary += _MANNERS[opening.manner] + example
-        details = more_names(agents)
+        example += f" for {named(agents[:1])}" * bool(example and others)
+        summary = f"{named(agents, MOST_NAMED)} {can} {what}{_MANNERS[opening.manner]}{example}"
     if len(parts) > MOST_NAMED + 1:
         details.append(f"patterns: {cut_short([_place(verb, part) for part in parts], None)}")
     if way is GAIN:
@@ -73,7 +75,12 @@ def _change(way: Direction, opening: Opening, agents: list[str]) -> Change:
     name = opening.rule.removeprefix("gates.")
     rule = quoted(name) if name == opening.rule else f"the gate {quoted(name)}"
     details.append(f"because {rule} {way.gone if opening.gone else 'has changed'}")
-    examples = tuple((v, p.example) for p in parts if p.example and p.sure for v in opening.verbs)
+    examples = tuple(
+        (some[0], verb, part.example)
+        for variant, some in variants.items()
+        for part in variant.parts
+        for verb in (opening.verbs if part.example and part.sure else ())
+    )
     return Change(way.effect, subject, summary, (*details,), examples=examples)
 
 
