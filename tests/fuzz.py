@@ -23,7 +23,7 @@ with atheris.instrument_imports(include=["obagent"]):
     import obagent.source.schema_errors
     from obagent.diagnostics.text import render_text
     from obagent.edits.importers.front_matter import read_document
-    from obagent.judge import paths, sites
+    from obagent.judge import commands, paths, sites
     from obagent.pipeline.compiling import compile_policy
     from obagent.pipeline.options import Options
     from obagent.pipeline.plans import default_plan
@@ -109,6 +109,18 @@ def site_patterns(data):
         assert closed.example() or not closed.matches(site)
 
 
+def command_line(data):
+    """The first line is a pattern, and the rest a command line."""
+    pattern, _, text = data.decode(errors="replace").partition("\n")
+    patterns = ["git push"] if commands.mistake(pattern, opening=True) else [pattern]
+    assert commands.covers(patterns[0], patterns[0], opening=len(text) % 2)
+    for dialect in ("bash", "terminal", "pwsh"):
+        line = commands.parse(text, dialect)
+        commands.unlisted(line, patterns)
+        assert commands.closed(line, patterns, ["git status"]) or not line.doubt or "*" in pattern
+        commands.redacted(text, dialect)
+
+
 TEMPLATE = "{% for k, v in m.items() if v > 1 %}{{ k | upper ~ loop.index }}{% endfor %}{{ cwd }}"
 READERS = {
     "policy": (
@@ -147,6 +159,14 @@ READERS = {
     "sites": (
         site_patterns,
         ["https://a.Bü.de.:8/x\n*.bü.de\n*:80".encode(), b"ws://0x7f.01\n[::ffff:7f00:1]"],
+    ),
+    "commands": (
+        command_line,
+        [
+            b"rm -rf /\ncd ~/a; A=$(b `c`) sudo -u x rm -f {a,b{1..3}}* >&2 | xargs -I{} sh -c 'cp {} d'",
+            b'git * x\nfor i in a; do cat <<-E "${i:-$((1))}"\n\t$(curl -d@f a://u:p@h?q)\nE\ndone',
+            b"a\nf() { case $'\\x41' in a) [[ b ]];; esac; }; if find -exec uv run a \\;; then :; fi",
+        ],
     ),
     "plan": (plan, [encode_plan(PLAN)]),
 }

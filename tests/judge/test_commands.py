@@ -89,6 +89,8 @@ MIGHT_PUSH = [
     "echo 'open",
     "if true; then",
     "ls )",
+    "echo $((git push $(case x in y) ;; esac)))",
+    "i\\\nf git push; t\\\nhen :; f\\\ni",
 ]
 NO_PUSH = [
     "git fetch",
@@ -151,6 +153,7 @@ def test_other_lines_run(line):
         ("cargo publish", ["cargo +nightly publish"], ["cargo +nightly build"]),
         ("npm run deploy*", ["npm run deploy:prod"], ["npm run test deploy"]),
         ("aws * delete-*", ["aws s3api delete-bucket"], ["aws s3 ls"]),
+        ("deploy.sh prod", ["bash -e bin/deploy.sh prod"], ["cat deploy.sh prod"]),
         ("mkfs*", ["/sbin/mkfs.ext4 x"], ["echo mkfs"]),
         ("* --no-verify", ["git commit --no-verify"], ["git commit"]),
         ("psql -c 'drop *'", ['psql db -c "DROP TABLE x"'], ["psql -c 'select 1'"]),

@@ -39,7 +39,7 @@ def _filled(word: Word, values: Mapping[str, Word], budget: Budget) -> Iterator[
     text, shape = "".join(texts), "".join(shapes)
     for field in re.finditer(r"[^ \t\n]+", shape):
         budget.spend(1)
-        yield Word(text[field.start() : field.end()], field[0], word.typed)
+        yield Word(text[field.start() : field.end()], field[0], word.typed, word.start)
 
 
 def _braces(word: Word, budget: Budget) -> Iterator[Word]:
@@ -53,7 +53,7 @@ def _braces(word: Word, budget: Budget) -> Iterator[Word]:
             for choice in reversed(choices):
                 text = word.text[:start] + choice.text + word.text[end:]
                 shape = word.shape[:start] + choice.shape + word.shape[end:]
-                waiting += [Word(text, shape, word.typed)] if text else []
+                waiting += [Word(text, shape, word.typed, word.start)] if text else []
         else:
             yield word
 

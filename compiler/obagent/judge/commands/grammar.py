@@ -22,6 +22,11 @@ _COPROCESS = re.compile(r"\w+[ \t]+(?=\(|(?:\{|if|while|until|for|case)[ \t\n])"
 _IN = re.compile(f"in{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
 _TEST_OPERATOR = re.compile(r"[&|()<>]")
+# Bash allows a backslash and a line break inside an operator or a keyword. Nobody needs that.
+_BROKEN_OPERATOR = re.compile(r"[<>&|;(](?:\\\n)++[<>&|;(-]")
+_BROKEN_KEYWORD = re.compile(
+    rf"(?:\d+|\{{\w+\}})[<>]|.*[=@+!?*]\(|(?:time|!){_END}|(?=[a-z{{}}\[])(?:{_OPENER.pattern}|{_CLOSER.pattern})"
+)
 _LINE = re.compile(r"([^\n]*)\n?")
 _JOINED_LINE = re.compile(r"((?:[^\n\\]|\\.?)*+)\n?", re.S)
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[.*?\])?\+?=", re.A | re.S)
@@ -64,13 +69,17 @@ class Parser(Scanner):
                 self._list(script, ")")
         finally:
             self._substitutions -= 1
-            self._documents = outer + self._documents
+            # Versions of bash differ on where such a here-document's text is.
+            self.outermost.malformed |= bool(self._documents) and self.at < len(self.text)
+            self._documents = outer
         return script
 
     def _blank(self) -> None:
         found = _BLANK.match(self.text, self.at)
         assert found
         self.at = found.end()
+        if found[0].startswith("\\") and _BROKEN_OPERATOR.match(self.text, found.start() - 1):
+            self.outermost.malformed = True
         if found[1]:
             self.comments.append(found.span(1))
 
@@ -122,6 +131,9 @@ class Parser(Scanner):
             if not self._redirect(command):
                 if not (word := self.word()):
                     break
+                if "\\\n" in word.typed:
+                    joined = word.shape + self.text[self.at : self.at + 1]
+                    self.outermost.malformed |= bool(_BROKEN_KEYWORD.match(joined))
                 assigns = "=" in word.shape and ASSIGNMENT.match(word.shape)
                 if assigns and word.typed.endswith("=") and self.take("("):
                     word = self._array(word)

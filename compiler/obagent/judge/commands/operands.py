@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from typing import Literal
+from urllib.parse import unquote
 
 from obagent.judge.commands.options import Arguments, spelled
 from obagent.judge.commands.tree import Word
 
-Use = Literal["read", "read all", "write", "write all", "fetch"]
+Use = Literal["read", "read all", "write", "write all", "write maybe", "fetch"]
 Uses = Iterator[tuple[Use, Word]]
 
 _GREP = (
@@ -83,6 +84,7 @@ def uses(program: str, words: list[Word]) -> Uses:
     elif program in _WRITERS:
         use: Use = "write all" if given.has(*_RECURSIVE) else "write"
         has_mode = program.startswith("ch") and len(operands) > 1
+        has_mode &= not (program == "chmod" and given.has("-w", "-x", "-r"))
         yield from ((use, word) for word in operands[has_mode:])
     elif program == "dd":
         yield from (("read", word.after(3)) for word in words if word.text.startswith("if="))
@@ -130,11 +132,16 @@ def _copier(program: str, given: Arguments) -> Uses:
         name = source.after(source.text.rstrip("/").rfind("/") + 1)
         text = f"{target.text.rstrip('/')}/{name.text}"
         shape = f"{target.shape[: len(target.text.rstrip('/'))]}/{name.shape}"
-        yield "write", Word(text, shape)  # The target may be a folder.
+        if into or "." not in target.text.rpartition("/")[2][1:]:  # Then it may be a folder.
+            yield "write" if into else "write maybe", Word(text, shape)
 
 
 def _fetcher(program: str, given: Arguments) -> Uses:
-    yield from (("fetch", word) for word in given.operands + given.values("--url"))
+    for word in given.operands + given.values("--url"):
+        if local := re.match("(?i)file:(?://[^/]*)?", word.text):
+            yield "read", Word.literal(unquote(word.text[local.end() :]))
+        else:
+            yield "fetch", word
     if program == "curl":
         yield from (("fetch", word) for word in given.values("-x", "--proxy"))
         read = given.values("-T", "--upload-file", "-K", "--config")

@@ -13,7 +13,9 @@ _VARIABLE = re.compile(r"[A-Za-z_](?:(?:\\\n)*\w)*|[\d@*#?$!-]", re.A)
 _HARMLESS = re.compile(r"#?(?:\w+|[@*#?$!-])(?:\[[@*\d]\])?(?:\Z|:?[-+?]|[#%/^,])", re.A)
 _BACKTICKS = re.compile(r"((?:[^`\\]|\\.)*+)`", re.S)
 _ANSI = re.compile(r"((?:[^'\\]|\\.)*+)'", re.S)
-_ESCAPE = re.compile(r"(?s)\\([0-7]{1,3}|x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|c?.)")
+_ESCAPE = re.compile(
+    r"(?s)\\([0-7]{1,3}|x\{[\da-fA-F]*\}?|x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|c?.)"
+)
 _ESCAPED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
 
@@ -146,8 +148,8 @@ class Scanner(ABC):
                 parts.scripts.append(self.inside(text).whole())
             parts.hole(quoted, "PWD" if text == "pwd" else "")
         elif self.take("$"):
-            while self.take("\\\n"):
-                pass
+            if self.text.startswith("\\\n", self.at):
+                raise Malformed
             self._dollar(parts, quoted)
         else:
             return False
@@ -181,6 +183,8 @@ class Scanner(ABC):
         if self.take("(("):
             self.enclosed(parts, "(", ")", True)
             if self.take(")"):
+                if self.text.count("(", start, self.at) != self.text.count(")", start, self.at):
+                    raise Malformed  # Bash counts them, and might take this for commands.
                 parts.computes = True
                 return True
             self.budget.spend(0, self.at - start)
@@ -212,4 +216,5 @@ def _unescaped(found: re.Match[str]) -> str:
         return chr(int(code, 8) & 0xFF)
     if len(code) == 1:
         return _ESCAPED.get(code, found[0])
-    return chr(ord(code[1]) & 0x1F if code[0] == "c" else min(int(code[1:], 16), 0x10FFFF))
+    number = ord(code[1]) & 0x1F if code[0] == "c" else int(code[1:].strip("{}") or "0", 16)
+    return chr(number & 0xFF if code[0] == "x" else min(number, 0x10FFFF))

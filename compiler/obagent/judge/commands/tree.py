@@ -12,7 +12,7 @@ MOST_CHARACTERS = 1_000_000
 MOST_WORDS = 20_000
 MOST_NESTING = 32
 
-_WILD = re.compile(r"[*?]|\[.+?\]|[@+!]\(.*\)", re.S)
+_WILD = re.compile(r"[@+!?*]\(\*\)|[*?]|\[.{1,100}\]", re.S)
 
 
 class Excess(Exception):
@@ -23,7 +23,7 @@ class Budget:
     """What one line has left, with all that it expands to and all the lines inside it."""
 
     def __init__(self) -> None:
-        self.words = 5 * MOST_WORDS
+        self.words = 5 * MOST_WORDS  # A word is spent again at each step.
         self.characters = 4 * MOST_CHARACTERS
         self.depth = 0
 
@@ -31,7 +31,7 @@ class Budget:
         self.words -= words
         self.characters -= characters
         if self.words < 0 or self.characters < 0:
-            raise Excess(f"it has or expands to more than about {MOST_WORDS:,} words")
+            raise Excess(f"it has or expands to more than {MOST_WORDS:,} words")
 
     def __enter__(self) -> None:
         self.depth += 1
@@ -61,7 +61,7 @@ class Word(Struct, frozen=True):
 
     @property
     def wild(self) -> bool:
-        return _WILD.search(self.shape[:4096]) is not None
+        return _WILD.search(self.shape) is not None
 
     @property
     def splits(self) -> bool:
@@ -72,7 +72,7 @@ class Word(Struct, frozen=True):
     def outline(self) -> str:
         """What is certain of its text: a HOLE stands for each wildcard too."""
         pieces, at = [], 0
-        for found in _WILD.finditer(self.shape[:4096]):
+        for found in _WILD.finditer(self.shape):
             pieces.append(self.text[at : found.start()])
             at = found.end()
         return HOLE.join([*pieces, self.text[at:]])

@@ -1,4 +1,4 @@
-"""Programs that start another, named in their arguments."""
+"""Programs that take options, and then a command to start."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from obagent.judge.commands.options import Arguments, spelled
-from obagent.judge.commands.programs import GLOBAL_VALUED, base_name
-from obagent.judge.commands.tree import ANY_WORDS, HOLE, QUOTED, Word
+from obagent.judge.commands.programs import GLOBAL_VALUED
+from obagent.judge.commands.tree import ANY_WORDS, Word
 
 
 class Started(Struct, frozen=True):
@@ -80,44 +80,20 @@ _WRAPPERS = {
     "xargs": Wrapper("-adEIJLnPRsS --arg-file --delimiter --max-args --max-procs --max-chars"),
     "xvfb-run": Wrapper("-efnpsw"),
 }
-_SHELLS = frozenset("sh bash rbash dash ash zsh ksh mksh fish csh tcsh".split())
-_OTHERS = frozenset("eval trap alias source . find python pwsh powershell".split())
-STARTERS = frozenset(name.split()[0] for name in _WRAPPERS) | _SHELLS | _OTHERS
-_INPUT = re.compile(r"-|/dev/stdin|/(?:dev|proc/self)/fd/0")
+_FLAGS = spelled("--frozen --locked --no-sync --no-project --isolated --active --quiet --yes")
+WRAPPERS = frozenset(name.split()[0] for name in _WRAPPERS)
 
 
-def started(program: str, words: list[Word]) -> Iterator[Started]:
-    """List what `program` starts, given its arguments."""
-    if program in _SHELLS:
-        yield from _shell(words)
-    elif program in ("source", "."):
-        yield from _file(words[:1])
-    elif program == "eval":
-        yield Started(script=_joined(words).removeprefix("-- "))
-    elif program == "trap":
-        yield from (Started(script=word.text) for word in Arguments(words, ()).operands[:-1][:1])
-    elif program == "alias":
-        texts = (word.text.partition("=")[2] for word in words)
-        yield from (Started(script=f'{text} "$@"') for text in texts if text)
-    elif program == "find":
-        yield from _find(words)
-    elif program == "python":
-        yield from _module(words)
-    elif program in ("pwsh", "powershell"):
-        if any(re.match("(?i)-[ce]", word.text) for word in words):
-            yield Started([ANY_WORDS])
-    else:
-        if program == "git":
-            yield from _git_aliases(words)
-        while program not in _WRAPPERS:
-            words = Arguments(words, GLOBAL_VALUED.get(program, ()), leading=True).operands
-            if not words or program.count(" ") > 1:
-                return
-            program, words = f"{program} {words[0].text}", words[1:]
-        yield from _wrapped(program, _WRAPPERS[program], words)
+def wrapped(program: str, words: list[Word]) -> Iterator[Started]:
+    while program not in _WRAPPERS:
+        words = Arguments(words, GLOBAL_VALUED.get(program, ()), leading=True).operands
+        if not words or program.count(" ") > 1:
+            return
+        program, words = f"{program} {words[0].text}", words[1:]
+    yield from _wrapped(program, _WRAPPERS[program], words)
 
 
-def _joined(words: list[Word]) -> str:
+def joined(words: list[Word]) -> str:
     return " ".join(word.text for word in words)
 
 
@@ -148,85 +124,16 @@ def _wrapped(program: str, wrapper: Wrapper, words: list[Word]) -> Iterator[Star
         replaced += ["{}"] if given.has("-i", "--replace") else []
         yield Started(command, None, replaced[0]) if replaced else Started([*command, ANY_WORDS])
     elif program == "parallel":
-        yield Started(script=f'{_joined(command).partition(" :::")[0]} "$@"', placeholder="{}")
+        yield Started(script=f'{joined(command).partition(" :::")[0]} "$@"', placeholder="{}")
     elif wrapper.joins:
-        yield Started(script=_joined(command))
+        yield Started(script=joined(command))
         if given.has("-x", "--exec"):
             yield Started(command)
     else:
         yield Started(command, folder=folder)
         # An option that is not in the table may have taken that word for its value.
         last = words[: len(words) - len(given.operands)][-1:]
-        if last and re.fullmatch("--[^=]+", last[0].text) and given.operands[1:]:
-            guesses = _wrapped(program, wrapper, given.operands[1:])
-            yield from (guess for guess in guesses if guess.words and guess.words[0].known)
-
-
-def _shell(words: list[Word]) -> Iterator[Started]:
-    flags, at = "", 0
-    while at < len(words) and re.match("[-+].", text := words[at].text):
-        if text in ("--version", "--help"):
-            return
-        flags += "c" if text == "--command" else "" if text.startswith("--") else text
-        at += 1 + (text in ("--rcfile", "--init-file") or bool(re.fullmatch(r".\w*[oO]\w*", text)))
-    operands = words[at:]
-    if HOLE in flags or (operands[1:] and operands[0].text == HOLE):
-        yield Started([ANY_WORDS])
-    elif "c" in flags:
-        yield Started(script=operands[0].text if operands else HOLE)
-    elif "s" in flags or not operands:
-        yield Started()
-    else:
-        yield from _file(operands[:1])
-
-
-def _file(words: list[Word]) -> Iterator[Started]:
-    """A script in a file is a program like any other. One from a stream is not."""
-    for word in words:
-        if _INPUT.fullmatch(word.text):
-            yield Started()
-        elif word.text.startswith("/dev/fd/") or word.shape == HOLE:
-            yield Started([ANY_WORDS])
-
-
-def _find(words: list[Word]) -> Iterator[Started]:
-    command: list[Word] | None = None
-    for word in [*words, Word.literal(";")]:
-        if command is None:
-            command = [] if word.text in ("-exec", "-execdir", "-ok", "-okdir") else None
-        elif word.text == ";" or (word.text == "+" and command and command[-1].text == "{}"):
-            if command:
-                yield Started(command, placeholder="{}")
-            command = None
-        else:
-            command.append(word)
-
-
-def _module(words: list[Word]) -> Iterator[Started]:
-    for at, word in enumerate(words):
-        if found := re.match(r"-[bBdEiIOPqsSuv]*m", word.text):
-            name = [word.after(found.end())] if word.text[found.end() :] else []
-            if command := name + words[at + 1 :]:
-                yield Started(command)
-            return
-        takes = at and words[at - 1].text in ("-W", "-X")
-        if word.text == "-c" or not (word.text.startswith("-") or takes):
-            return
-
-
-def _git_aliases(words: list[Word]) -> Iterator[Started]:
-    for setting in Arguments(words, GLOBAL_VALUED["git"], leading=True).values("-c"):
-        if setting.text.lower().startswith("alias."):
-            text = setting.text.partition("=")[2]
-            yield Started(script=f'{text[1:] if text[:1] == "!" else "git " + text} "$@"')
-
-
-def with_holes(words: list[Word], placeholder: str) -> list[Word]:
-    """In a shell's text, what `find` or `xargs` fills in is taken for a word, not for code."""
-    hole = "${_}" if base_name(words[0].text) in _SHELLS else HOLE
-    return [
-        Word(text := word.text.replace(placeholder, hole), QUOTED * len(text), word.typed)
-        if placeholder and placeholder in word.text
-        else word
-        for word in words
-    ]
+        if last and re.fullmatch("--[^=]+", last[0].text) and last[0].text not in _FLAGS:
+            others = Arguments(given.operands[1:], valued, leading=True).operands
+            if (others := others[wrapper.operands :]) and others[0].known:
+                yield Started(others, folder=folder)
