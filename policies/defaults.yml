@@ -135,8 +135,8 @@ entries:
     opens: [ralph]
     when: Use it only when the user asks for an unattended loop, and give it a clear test of being done.
   subagent_native:
-    name: DSH's own subagents
-    description: DSH's general delegation tools. Their children get all that `full` allows.
+    name: The host's own subagents
+    description: The host's general delegation tools. Their children get all that `full` allows.
     opens: [subagent, subagent_fork]
     when: |-
       Use these for a task that no other agent here fits. Fork only when the child needs this

@@ -32,7 +32,7 @@ def test_it_lists_the_hosts_that_are_here():
 def test_editors_find_the_schema():
     obagent("init team/agents.yml")
     named = re.search(r"\$schema=(\S+)", Path("team/agents.yml").read_text())[1]
-    assert json.loads(Path("team", named).read_text()) == load_schema("policy")
+    assert json.loads(Path("team", named).read_text()) == json.loads(obagent("schema").stdout)
 
 
 def test_it_overwrites_nothing():

@@ -28,7 +28,7 @@ warning[ineffective-gate]: `no_writing` leaves `filesystem.write` within reach: 
  --> policy.yml:4:3
 4 |   no_writing: {capabilities: [filesystem.write], appliesTo: main}
   |   ^^^^^^^^^^
-help: close `capabilities: [filesystem.write]` for every agent, or list what is to stay open under `except`
+help: close `capabilities: [filesystem.write]` for every agent, list what is to stay open under `except`, or give a reason under `accept: {ineffective-gate: …}`
 
 error[check-failed]: `main_only_reads` fails: `main` can reach `filesystem.write`: main → subagent_general_session → bash → filesystem.write
  --> policy.yml:8:43

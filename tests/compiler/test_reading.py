@@ -245,7 +245,7 @@ error[unknown-key]: `<U+001B>[2J` is not a key of `general`
  --> policy.yml:3:31
 3 | entries: {general: {name: 中文, "\\e[2J": 1}}
   |                                 ^^^^^^^
-help: the keys here are `when`, `persona`, `opens`, `role`, `name`, `description`, `selected`, `disabled`, `modes`, `context`, `model`, `permission`, `capabilities`, `denyTools`, `only`, `limits`, `digest` and `approve`
+help: the keys here are `when`, `persona`, `opens`, `role`, `name`, `description`, `selected`, `disabled`, `modes`, `context`, `model`, `permission`, `capabilities`, `denyTools`, `only`, `limits`, `digest`, `approve` and `fixed`
 """)
     assert diagnostics()[0]["column"] == 31
 

@@ -96,3 +96,34 @@ def test_explain_says_who_need_not_ask():
     headline = obagent("explain bash").stdout.splitlines()[0]
 
     assert "if a person agrees" in headline and "`general`" in headline and "unasked" in headline
+
+
+@pytest.mark.parametrize(
+    ("own", "allowed"),
+    [
+        ("entries: {scout: {when: Mine.}}", True),
+        ("entries: {scout: {persona: {text: 'For {{ team }}.'}}}", True),
+        ("entries: {scout: {persona: Mine., disabled: true}}", True),
+        ("entries: {scout: {persona: Mine.}}", False),
+        ("entries: {scout: {fixed: []}}", False),
+        ("vars: {team: Mine}", False),
+    ],
+)
+def test_a_baseline_can_fix_a_prompt(own, allowed):
+    scout = "{when: W., persona: 'For {{ team }}.', fixed: [persona]}"
+    policy(f"vars: {{team: Ours}}\nentries: {{scout: {scout}}}", "org.yml")
+    assert errors(f"extends: [org.yml]\n{own}") == ([] if allowed else [("exceeds-baseline", 4)])
+
+
+def test_a_warning_about_a_baselines_line_is_shown_where_it_is_compiled():
+    assert [
+        row["code"] for row in diagnostics(policy("gates: {g: {tools: [write]}}", "org.yml"))
+    ] == ["ineffective-gate"]
+    assert diagnostics(policy("extends: [org.yml]")) == []
+
+
+def test_a_gate_can_accept_that_it_is_ineffective():
+    assert (
+        diagnostics(policy("gates: {g: {tools: [write], accept: {ineffective-gate: A nudge.}}}"))
+        == []
+    )

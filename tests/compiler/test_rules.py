@@ -187,7 +187,8 @@ def test_closing_the_networks_tools_points_to_the_rule_that_keeps_the_shell():
         ("fetch: [b.com]", "{fetch: b.com}", "main → bash"),
         ("fetch: ['*']", "network.fetch", None),
         ("fetch: ['*'], except: [a.com]", "network.fetch", "network.fetch"),
-        ("write: [./]", "source-control.write", None),
+        ("write: [./]", "source-control.write", "main → bash"),
+        ("write: [./]}, h: {fetch: ['*']", "source-control.write", None),
     ],
 )
 def test_a_check_counts_every_gap_as_open(gate, claim, way):

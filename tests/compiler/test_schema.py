@@ -1,12 +1,17 @@
 """The schema tells editors what the compiler does."""
 
+import json
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator
 from msgspec import to_builtins
 
 from obagent.pipeline.compiling import compile_policy
 from obagent.policy.builtin import current_revision
 from obagent.policy.inventory import vocabulary
 from obagent.source.schema import load_schema
-from support import policy
+from support import HEADER, ROOT, errors, obagent, policy
 
 BARE = """
 gates: {one: {tools: [skill]}}
@@ -42,3 +47,37 @@ def test_each_default_of_the_schema_is_the_models():
         for step in path:
             value = value[step]
         assert default == (list(value) if isinstance(value, tuple) else value), path
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("gates: {g: {tools: [bahs]}}", "gates: {g: {tools: [bahs], ifPresent: true}}"),
+        (
+            "entries: {general: {denyTools: [deploy]}}",
+            "host: {tools: [deploy]}\nentries: {general: {denyTools: [deploy]}}",
+        ),
+        (
+            "allowlists: {capabilities: [files.read]}",
+            "capabilities: {files.read: [read]}\nauthoring: {enabled: false, capabilities: [files.read]}",
+        ),
+        ("entries: {scout: {persona: P.}}", "entries: {general: {persona: P.}}"),
+        (
+            "entries: {general: {permission: full, capabilities: []}}",
+            "entries: {general: {capabilities: []}}",
+        ),
+    ],
+)
+def test_an_editor_finds_what_the_compiler_would_and_no_more(wrong, right):
+    editor = Draft202012Validator(json.loads(obagent("schema").stdout))
+
+    for body, valid in ((wrong, False), (right, True)):
+        assert editor.is_valid(yaml.safe_load(HEADER + body)) == valid == (errors(body) == [])
+
+
+def test_an_editor_accepts_the_examples_and_completes_names():
+    schema = json.loads(obagent("schema").stdout)
+
+    for file in ROOT.glob("examples/**/*.yml"):
+        Draft202012Validator(schema).validate(yaml.safe_load(file.read_text()))
+    assert "web_fetch" in schema["$defs"]["toolPattern"]["examples"]

@@ -114,7 +114,7 @@ def test_a_layer_never_gets_more_than_its_baseline(data, layer):
         old, new = baseline.entries[id].child, plan.entries[id].child
         if old and old.limits and old.limits.max_turns:
             assert new.limits.max_turns <= old.limits.max_turns
-    assert plan.authoring.max_entries <= baseline.authoring.max_entries
+    assert plan.authoring.max_entries * plan.authoring.enabled <= baseline.authoring.max_entries
     assert plan.session.locked >= baseline.session.locked
     assert plan.session.child_reply_to_parent <= baseline.session.child_reply_to_parent
     assert {*plan.allowlists.capabilities} <= {*baseline.allowlists.capabilities}

@@ -7,7 +7,7 @@ from obagent.diagnostics import refusal
 from obagent.diagnostics.wording import visible
 from obagent.hosts.adapter import adapters, is_here
 from obagent.policy.builtin import FOLDER
-from obagent.source.schema import schema_text
+from obagent.policy.editor_schema import editor_schema
 from obagent.source.write import write_atomically
 
 
@@ -19,7 +19,7 @@ def command(policy: Path) -> None:
     if policy.exists() or policy.is_symlink():
         help = "edit it, or name another file"
         raise refusal("already-exists", f"`{name}` exists", None, help)
-    write_atomically(policy.parent / ".obagent/policy.schema.json", schema_text("policy").encode())
+    write_atomically(policy.parent / ".obagent/policy.schema.json", editor_schema().encode())
     write_atomically(policy, _starter().encode())
     then = "" if policy == DEFAULT_POLICY else f" {name}"
     click.echo(f"Wrote {name}. Next: obagent compile{then}")

@@ -1,5 +1,6 @@
 import click
 
+from obagent.policy.editor_schema import editor_schema
 from obagent.source.schema import schema_text
 
 
@@ -7,4 +8,4 @@ from obagent.source.schema import schema_text
 @click.argument("name", type=click.Choice(["policy", "plan", "inventory"]), default="policy")
 def command(name: str) -> None:
     """Print a JSON Schema."""
-    click.echo(schema_text(name), nl=False)
+    click.echo(editor_schema() if name == "policy" else schema_text(name), nl=False)

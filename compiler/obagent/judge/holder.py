@@ -16,6 +16,7 @@ from obagent.plan.record import Names
 # How rules reach a tool: by its arguments, by a sandbox, or not at all.
 Hold = Literal["judged", "shell", "loose"]
 
+_FILE_VERBS: tuple[Verb, ...] = ("read", "write")
 _GIT = PathSet.closing([".git"]) & PathSet.PROJECT
 
 
@@ -87,20 +88,16 @@ class Holder:
     def _emptied(self, hold: Hold) -> list[str]:
         if hold == "loose":
             return []
-        written = self.paths("write", hold)
-        left = {
-            POWER_OF["read"]: self.paths("read", hold),
-            POWER_OF["write"]: written,
-        }
-        if hold == "shell":
-            left["source-control.write"] = written & _GIT
+        left = {POWER_OF[verb]: self.paths(verb, hold) for verb in _FILE_VERBS}
+        offline = self.sites(hold).is_empty()
+        if offline and hold == "shell":  # With the network, it can push.
+            left["source-control.write"] = left[POWER_OF["write"]] & PathSet.closing(["./.git"])
         # Most sets hold a path that is easy to guess, which spares a search among many rules.
         lists = (bound.except_ for bound in self.rules.on("write") if bound.patterns is None)
         folders = ["", *("/".join(parsed(each[0], True).start) for each in lists if each)]
-        guesses = [Location.of(f"./{folder}/.git") for folder in folders]
+        guesses = [Location.of(f"./{folder}/x") for folder in folders]
         lost = [p for p, s in left.items() if not any(map(s.matches, guesses)) and s.is_empty()]
-        offline = any(b.patterns is None and not b.except_ for b in self.rules.on("fetch"))
-        return lost + [POWER_OF["fetch"]] * (offline or self.sites(hold).is_empty())
+        return lost + [POWER_OF["fetch"]] * offline
 
     def _territory(self, verb: Verb) -> PathSet:
         """Where an agent's file tools may go, rules or none."""

@@ -91,6 +91,7 @@ ORDERS = {
     "hubs.*.maxCatalogCacheAgeMs": AT_MOST,
     "hubs.*.maxCatalogBytes": AT_MOST,
     "hubs.*.maxArchiveBytes": AT_MOST,
+    "entries.*.fixed": SUPERSET,  # It makes the next two fixed.
     "entries.*.when": FREE,
     "entries.*.persona": FREE,
     "entries.*.name": FREE,

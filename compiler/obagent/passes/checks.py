@@ -9,7 +9,7 @@ from obagent.judge.reach import Reach
 from obagent.passes.claims import Claim, Claims
 from obagent.passes.kinds import agents_of, unknown_agents
 from obagent.passes.toolbox import Toolbox, items_at
-from obagent.plan.names import CHILDREN, GROUPS, MAIN
+from obagent.plan.names import CHILDREN, GROUPS, MAIN, label
 from obagent.policy.model import Policy
 from obagent.source.node import Node
 
@@ -57,9 +57,10 @@ class Checks:
                 continue
             route = next(iter(routes.values()))
             related = [*self._granted_at(reach, route.steps), *map(Related, route.notes)]
+            what = f"{_who([*routes], reach)} can {claim}"
             yield Diagnostic(
                 code="check-failed",
-                message=f"`{name}` fails: {_who([*routes])} can {claim}: {' → '.join(route.steps)}",
+                message=f"`{name}` fails: {what}: {' → '.join(route.steps)}",
                 at=item.at,
                 related=(*related, *[Related(KNOWN_TOOLS_ONLY)] * (MAIN in routes)),
                 help=claim.remedy,
@@ -70,7 +71,7 @@ class Checks:
         for name, agents, item, claim in self._each("can", reach):
             lacks = {a: lack for a in agents if (lack := claim.lack(reach, a)) is not None}
             if lacks:
-                what = f"{_who([*lacks])} can't {claim} in a new session{where}"
+                what = f"{_who([*lacks], reach)} can't {claim} in a new session{where}"
                 message = f"`{name}` fails: {what}{next(iter(lacks.values()))}"
                 help = f"`obagent explain {self.policy.tree.source.name} {claim.question}` says why"
                 yield Diagnostic(code="check-failed", message=message, at=item.at, help=help)
@@ -90,6 +91,6 @@ class Checks:
                 yield Related(f"the path runs through `{id}`", self.policy.key_at("entries", id))
 
 
-def _who(agents: list[str]) -> str:
+def _who(agents: list[str], reach: Reach) -> str:
     more = f" and {counted(len(agents) - 1, 'other agent')}" if len(agents) > 1 else ""
-    return f"`{agents[0]}`{more}"
+    return f"`{label(agents[0], reach.plan.targets)}`{more}"

@@ -16,7 +16,7 @@ from obagent.passes.kinds import tools_of_entries
 from obagent.passes.patterns import wrong_patterns
 from obagent.passes.toolbox import Toolbox, likely_capability, unbound, unknown_tool
 from obagent.plan.model import Verb
-from obagent.plan.names import covered
+from obagent.plan.names import covered, label
 from obagent.policy.model import Policy
 from obagent.source.node import Node
 
@@ -48,7 +48,12 @@ class ToolClaim:
         routes = self._routes(reach, agent, at_start=False)
         if not routes:
             return None
-        return Route([*plainest(self.toolbox, agent, routes), *filter(None, [self.power])])
+        return Route(
+            [
+                *plainest(self.toolbox, label(agent, reach.plan.targets), routes),
+                *filter(None, [self.power]),
+            ]
+        )
 
     def lack(self, reach: Reach, agent: str) -> str | None:
         return None if self._routes(reach, agent, at_start=True) else ""
@@ -73,7 +78,9 @@ class PatternClaim:
                 if (holder, hold) not in self._examples:
                     self._examples[holder, hold] = _example(self._reached(holder, hold))
                 if example := self._examples[holder, hold]:
-                    steps = plainest(self.toolbox, agent, dict.fromkeys(tools, via))
+                    steps = plainest(
+                        self.toolbox, label(agent, reach.plan.targets), dict.fromkeys(tools, via)
+                    )
                     loose = f"no rule holds for `{steps[-1]}`" if hold == "loose" else ""
                     gap = _GAPS.get((hold, self.verb), loose)
                     return Route([*steps, example], (gap,) if gap else ())

@@ -8,7 +8,7 @@ from obagent.judge.reach import Reach, Routes
 from obagent.passes.claims import plainest
 from obagent.passes.toolbox import Toolbox, as_a_rule
 from obagent.plan.model import Action
-from obagent.plan.names import MAIN, covered
+from obagent.plan.names import MAIN, covered, label
 from obagent.policy.model import Policy
 
 _SOFT: tuple[Action, ...] = ("ask", "select")
@@ -27,6 +27,8 @@ def ineffective_gates(policy: Policy, toolbox: Toolbox, reach: Reach) -> Iterato
             binders.setdefault(tool, set()).add(capability)
     for name, gate in gates.items():
         spec = policy.gates[name]
+        if "ineffective-gate" in spec.accept:
+            continue
         named = gate.closes(covered(spec.tools, tools))
         powers = {*spec.capabilities}.union(*(binders.get(tool, ()) for tool in named))
         # What the gate excepts is left open on purpose.
@@ -39,7 +41,11 @@ def ineffective_gates(policy: Policy, toolbox: Toolbox, reach: Reach) -> Iterato
                 agents[child] = reach.of(child)
         for agent, routes in agents.items():
             if not others.isdisjoint(routes):
-                route = plainest(toolbox, agent, {t: routes[t] for t in others & routes.keys()})
+                route = plainest(
+                    toolbox,
+                    label(agent, reach.plan.targets),
+                    {t: routes[t] for t in others & routes.keys()},
+                )
                 power = min(powers & toolbox.powers[route[-1]])
                 yield Diagnostic(
                     code="ineffective-gate",
@@ -47,7 +53,8 @@ def ineffective_gates(policy: Policy, toolbox: Toolbox, reach: Reach) -> Iterato
                     message=f"`{name}` leaves `{power}` within reach: {' → '.join(route)}",
                     at=policy.key_at("gates", name),
                     help=f"close `capabilities: [{power}]` for every agent, "
-                    f"or list what is to stay open under `except`{as_a_rule([power])}",
+                    "list what is to stay open under `except`, or give a reason under "
+                    f"`accept: {{ineffective-gate: …}}`{as_a_rule([power])}",
                 )
                 break
 

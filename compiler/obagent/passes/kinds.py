@@ -12,7 +12,7 @@ from obagent.source.node import Node
 
 Kind = Literal["subagent", "native", "role"]
 
-_COMMON = {"when", "name", "description", "selected", "disabled"}
+_COMMON = {"when", "name", "description", "selected", "disabled", "fixed"}
 _OF_A_CHILD = {"model", "denyTools", "limits", "only"}
 _KEYS: dict[Kind, set[str]] = {
     "subagent": {

@@ -70,7 +70,7 @@ def _compile(loader: Loader, path: Path) -> Compilation:
     sound = not has_errors(diagnostics)
     diagnostics += _review(policy, plan, grants, sound=sound)
     return Compilation(
-        diagnostics=in_reading_order(diagnostics),
+        diagnostics=in_reading_order(_for_this_policy(diagnostics, bounds)),
         plan=None if has_errors(diagnostics) else plan,
         draft=plan if sound else None,
         policy=policy,
@@ -79,6 +79,18 @@ def _compile(loader: Loader, path: Path) -> Compilation:
         vendoring=(*vendoring,),
         baseline_names=frozenset().union(*(b.origin.names for b in loader.git_baselines.values())),
     )
+
+
+def _for_this_policy(diagnostics: list[Diagnostic], baselines: list[Layer]) -> list[Diagnostic]:
+    """Only its owner can act on a warning about a baseline's line. A policy chooses its hosts."""
+    theirs = {baseline.stated.source.name for baseline in baselines}
+    return [
+        found
+        for found in diagnostics
+        if found.severity == "error"
+        or found.code == "tighter-on-host"
+        or not (found.at and found.at.file in theirs)
+    ]
 
 
 def _recorded(baseline: Layer) -> Baseline:

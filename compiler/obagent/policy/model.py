@@ -40,6 +40,7 @@ class Entry(Section, frozen=True):
     deny_tools: Names = ()
     limits: Limits | None = None
     only: Only | None = None
+    fixed: Names = ()
     digest: str | None = None
     approve: Names = ()
 
@@ -56,6 +57,7 @@ class Gate(Section, frozen=True):
     applies_to: Audience | Names = "all"
     sandbox: bool = True
     message: str = ""
+    accept: dict[str, str] = {}
     if_present: bool = False
     disabled: bool = False
 

@@ -29,6 +29,7 @@ def check_baseline(policy: Policy, plan: Plan, grants: Grants, baseline: Layer) 
         *entries.powers(held, grants),
         *unstated.bindings(held, grants.toolbox.host),
         *unstated.hubs(held),
+        *unstated.fixed_prompts(held),
         *unstated.variables(held),
         *entries.select_gates(held, plan),
         *entries.shut_tools(held, plan),

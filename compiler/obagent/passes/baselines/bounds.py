@@ -35,7 +35,7 @@ def bounds_of(baseline: Layer) -> dict[str, Any]:
         bounds["hubs"] = names(hubs)
     if base.allowlists.capabilities is not None:
         bounds["capabilities"] = names(base.capabilities.keys() | vocabulary().bindings.keys())
-    if base.segments:
+    if base.segments or any(entry.fixed for entry in base.entries.values()):
         bounds |= {f"vars.{name}": "fixed" for name in baseline.stated.data.get("vars", ())}
     return bounds | dict(_of_entries(base, baseline.stated.data.get("entries", {})))
 

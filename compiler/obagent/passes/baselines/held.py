@@ -111,6 +111,8 @@ def value_at(policy: Policy, path: KeyPath) -> Any:
             value = value.get(step)
     if path[-1] == "model" and value:  # One text, as the order of a list matters.
         return ", ".join(map(_route, value if isinstance(value, tuple) else [value]))
+    if path[-1] in ("when", "persona") and isinstance(value, str):
+        value = Prompt(value)
     if isinstance(value, Segment) and isinstance(value.text, str):
         value = replace(value, text=Prompt(value.text))
     return to_builtins(value)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from obagent.diagnostics import Diagnostic
 from obagent.diagnostics.wording import listed
+from obagent.judge.order import FIXED
 from obagent.passes.baselines.held import Held
 from obagent.passes.prompts import is_template
 from obagent.plan.host import Host
@@ -64,8 +65,20 @@ def hubs(held: Held) -> Iterator[Diagnostic]:
             yield from held.compare(("hubs", name, key))
 
 
+def fixed_prompts(held: Held) -> Iterator[Diagnostic]:
+    for path in _fixed(held):
+        yield from held.compare(path, FIXED)
+
+
+def _fixed(held: Held) -> list[KeyPath]:
+    entries = ((id, entry) for id, entry in held.base.entries.items() if entry.fixed)
+    kept = ((id, entry) for id, entry in entries if not held.goes_without(("entries", id)))
+    return [("entries", id, key) for id, entry in kept for key in entry.fixed]
+
+
 def variables(held: Held) -> Iterator[Diagnostic]:
-    prompts = (held.base.tree.find("segments", name, "text") for name in held.base.segments)
+    segments: list[KeyPath] = [("segments", name, "text") for name in held.base.segments]
+    prompts = (held.base.tree.find(*path) for path in (*segments, *_fixed(held)))
     templates = [prompt.nearest("text") for prompt in prompts if prompt and is_template(prompt)]
     if not templates:
         return
@@ -77,5 +90,5 @@ def variables(held: Held) -> Iterator[Diagnostic]:
         fixed = bound or name in held.base.allowlists.prompt_variables
         was, now = (node and repr(as_typed(node)) for node in (bound, value))
         if fixed and was != now:
-            message = f"`{name}` is used by a segment of the baseline, so it can't change"
+            message = f"`{name}` is used by a prompt that the baseline fixes, so it can't change"
             yield held.error(("vars", name), message, "keep it as the baseline has it")

@@ -15,7 +15,7 @@ from obagent.passes.toolbox import items_at
 from obagent.plan.model import Plan
 from obagent.plan.names import MAIN, POWER_OF
 from obagent.plan.record import Names
-from obagent.review.diff.change import named, quoted
+from obagent.review.diff.change import quoted
 from obagent.review.explain.explanation import (
     MOST_WAYS,
     STANDINGS,
@@ -49,7 +49,7 @@ def explain_action(
     verdict, summary = headline(subject, agent, chains)
     real = plan.entries.keys() | {child for _, child in reach.delegations()}
     children = (child for child in reach.children if child in real and asker.can(child))
-    return Explanation(question.text, agent, verdict, summary, (*chains,), (*children,))
+    return Explanation(question.text, agent, verdict, summary, (*chains,), trace.labels(children))
 
 
 class _Asker:
@@ -84,7 +84,8 @@ class _Asker:
         ways = [way for way in self.reach.delegations() if agent == MAIN and self.can(way[1])]
         if ways and all(chain.verdict != "open" for chain in chains):
             steps = [
-                Step("opens", f"{quoted(t)} hands work to {named([c])}, which may") for t, c in ways
+                Step("opens", f"{quoted(t)} hands work to {self.trace.named([c])}, which may")
+                for t, c in ways
             ]
             if len(ways) > MOST_WAYS:
                 more = counted(len(ways) - MOST_WAYS, "more such way")

@@ -1,6 +1,6 @@
 """The rules that bear on one tool for one agent, each with the line that states it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +12,16 @@ from obagent.passes.grants import Grants
 from obagent.passes.kinds import delegation_tools
 from obagent.passes.toolbox import items_at
 from obagent.plan.model import Plan
-from obagent.plan.names import AUTHORING_TOOLS, HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL, matches
+from obagent.plan.names import (
+    AUTHORING_TOOLS,
+    HOST_CHILDREN,
+    MAIN,
+    MODEL_MADE,
+    REPLY_TOOL,
+    label,
+    matches,
+)
+from obagent.plan.record import Names
 from obagent.plan.role import Role
 from obagent.policy.builtin import built_in
 from obagent.policy.inventory import built_in_capabilities
@@ -56,6 +65,12 @@ class Trace:
         self.selected_with = {
             other: id for id in selected for other in plan.entries[id].also_selects
         }
+
+    def named(self, agents: Iterable[str], most: int | None = None) -> str:
+        return named(self.labels(agents), most)
+
+    def labels(self, agents: Iterable[str]) -> Names:
+        return tuple(label(agent, self.plan.targets) for agent in agents)
 
     def power(self, tool: str, capability: str) -> Step:
         """Say why the tool has this power."""
@@ -146,7 +161,9 @@ class Trace:
             at = self.policy.at("authoring", "capabilities")
         else:
             at = next(self._request(child, tool)).at
-        return Step("opens", f"{quoted(way)} hands work to {named([child])}, with this tool", at)
+        return Step(
+            "opens", f"{quoted(way)} hands work to {self.named([child])}, with this tool", at
+        )
 
     def of_child(self, id: str, tool: str) -> Iterator[Step]:
         if id not in self.plan.entries:

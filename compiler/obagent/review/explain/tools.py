@@ -10,7 +10,7 @@ from obagent.plan.model import Plan
 from obagent.plan.names import GROUPS, MAIN, REPLY_TOOL, covered
 from obagent.plan.record import Names
 from obagent.policy.inventory import built_in_capabilities
-from obagent.review.diff.change import MOST_NAMED, named, quoted
+from obagent.review.diff.change import MOST_NAMED, quoted
 from obagent.review.explain.explanation import (
     MOST_WAYS,
     STANDINGS,
@@ -51,7 +51,7 @@ def explain(plan: Plan, grants: Grants, name: str, agent: str = MAIN) -> Explana
         summary += judge.unasked(chains[0].tools)
     real = plan.entries.keys() | {child for _, child in reach.delegations()}
     children = (c for c, has in reach.children.items() if c in real and not tools.isdisjoint(has))
-    return Explanation(name, agent, verdict, summary, (*chains,), (*children,))
+    return Explanation(name, agent, verdict, summary, (*chains,), trace.labels(children))
 
 
 class _Main:
@@ -77,7 +77,9 @@ class _Main:
         """Say who has, with nobody asked, what the main agent must ask for."""
         children = dict.fromkeys(child for tool in tools for _, child in self.ways.get(tool, ()))
         verb = "has" if len(children) == 1 and not children.keys() & GROUPS else "have"
-        return f", but {named(children, MOST_NAMED)} {verb} it unasked" if children else ""
+        return (
+            f", but {self.trace.named(children, MOST_NAMED)} {verb} it unasked" if children else ""
+        )
 
     def steps(self, tool: str) -> Iterator[Step]:
         if tool not in self.trace.plan.powers and tool not in self.trace.openers:
