@@ -5,7 +5,7 @@ from obagent.judge.commands import covers, overlap
 from obagent.judge.commands.operands import FILTERS
 from obagent.judge.commands.patterns import ANY, closings, words_of
 from obagent.judge.commands.programs import base_name
-from obagent.judge.commands.wrappers import STARTERS
+from obagent.judge.commands.starters import STARTERS
 from obagent.review.diff.rules.pieces import Piece
 
 # A list of what may run also lets these through, and whatever its items start.
