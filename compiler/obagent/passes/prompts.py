@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from obagent.diagnostics import Diagnostic, Refusal
 from obagent.diagnostics.wording import did_you_mean, listed
+from obagent.passes.substitution import substituted
 from obagent.passes.toolbox import items_at
 from obagent.plan.record import Text
 from obagent.policy.inventory import Inventory
@@ -51,11 +52,13 @@ class Prompts:
         return Text(tuple(lines), variables)
 
     def _render(self, node: Node) -> list[str] | None:
+        variables, live = self.policy.tree.find("vars"), self.policy.allowlists.prompt_variables
+        if (parts := substituted(node.data, variables, live)) is not None:
+            return parts
         if self._renderer is None:
             from obagent.passes.template import Renderer  # Jinja is slow to import.
 
-            live = self.policy.allowlists.prompt_variables
-            self._renderer = Renderer(self.policy.tree.find("vars"), live)
+            self._renderer = Renderer(variables, live)
         parts, diagnostics = self._renderer.render(node)
         self.diagnostics += diagnostics
         return parts
