@@ -69,13 +69,13 @@ arguments:
   write: {write: [file_path]}
   edit: {write: [file_path]}
   str_replace_editor: {write: [path], readsIf: {command: view}}
-  subagent: {read: [cwd]}  # The child gets that folder's AGENTS.md.
-  subagent_fork: {read: [cwd]}
+  subagent: {start: [cwd]}
+  subagent_fork: {start: [cwd]}
   working_directory: {read: [cd]}
   present: {read: [files.path]}
   bash: {run: [command], folder: workdir}
   pwsh: {run: [command], folder: workdir, dialect: pwsh}
   terminal_open: {read: [cwd]}
-  terminal_send: {run: [text]}
+  terminal_send: {run: [text], dialect: terminal}
   web_fetch: {fetch: [url]}
   plugin_market: {fetch: [target]}

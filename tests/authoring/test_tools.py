@@ -153,6 +153,7 @@ REFUSED = [
     (create("writer", name="Two\nlines"), "one line"),
     (create("writer", whenPrompt="Fine.\x1b[2K"), "U+001B"),
     (create("writer", whenPrompt="Fine.\U000e0041"), "U+E0041"),
+    (create("writer", whenPrompt="Fine.\u3164"), "U+3164"),
     (create("writer", whenPrompt="Half \ud83d"), "U+D83D"),
     (call("agent_create", id="writer"), "needs `name`"),
     *((create(id), "`id` must be") for id in ("x", "Big", "../up", "__proto__", "a" * 48, "ab\n")),

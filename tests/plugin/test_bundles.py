@@ -3,7 +3,7 @@
 import pytest
 
 from support import git, write
-from support.dsh import call, refused
+from support.dsh import call, refused, with_bundles
 
 POLICY = """
 entries:
@@ -12,15 +12,6 @@ entries:
 session: {enabled: true}
 """
 TOOL_BUNDLES = ["ralph-bundle", "terminal-bundle", "tool-worktree", "session-search"]
-
-
-def with_bundles(dsh, *names):
-    manifest = dsh.home / "profiles" / "sdk" / "package.json"
-    app = '"@deepseek-ai/dsh-sdk-app"'
-    bundles = [app, *(f'"@deepseek-ai/dsh-experimental-{name}"' for name in names)]
-    manifest.write_text(manifest.read_text().replace(app, ", ".join(bundles)))
-    dsh.restart()
-    return dsh
 
 
 @pytest.fixture(scope="module")

@@ -118,6 +118,16 @@ def test_a_child_reads_the_workspace_and_the_allowlist(held):
     assert all("OPEN" in result.text and "SECRET" not in result.text for result in child.results)
 
 
+def test_a_listed_folder_that_is_a_link_gives_nothing_more(start):
+    dsh = furnish(start(POLICY.replace("../docs,", "../docs/latest, ../docs-2,")))
+    (dsh.folder / "docs/latest").symlink_to("../outside")
+    paths = ["../docs/latest/secret.txt", "../outside/secret.txt", "../docs-2/secret.txt"]
+
+    child = dsh.session().child("subagent_worker", [*map(read, paths)])
+
+    assert [refused(result) for result in child.results] == [True, True, False]
+
+
 def test_a_pattern_cannot_leave_the_folder(held):
     patterns = ["../outside/*", f"{held.folder}/outside/*", "link/*", "**/secret.txt"]
     steps = [call("glob", pattern=pattern) for pattern in patterns]

@@ -1,6 +1,6 @@
 import pytest
 
-from support.dsh import call, delegate, nested, refused
+from support.dsh import approving, call, delegate, nested, refused
 
 POLICY = """
 host: {tools: [mcp__gh__get, mcp__gh__create]}
@@ -18,21 +18,6 @@ TODO = call("todo_write", todos=[])
 @pytest.fixture(scope="module")
 def dsh(start_shared):
     return start_shared(POLICY)
-
-
-def approving(session, outcome):
-    """Answer this session's approval requests, and keep their reasons in `agent.asked`."""
-    session.js(
-        """
-        agent.asked = []
-        agent.ctx.on('approval/request', async ({ reason }) => {
-          agent.asked.push(reason)
-          return outcome
-        }, { prepend: true })
-        """,
-        outcome=outcome,
-    )
-    return session
 
 
 def test_the_offer_and_prompt_equal_the_python_view(dsh, bare):

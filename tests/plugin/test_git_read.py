@@ -73,6 +73,23 @@ def test_each_operation_prints_what_git_does(dsh, folder):
     assert not [*(dsh.home / "obagent/scratch").iterdir()]
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [(".gitconfig", "[core]\nautocrlf = true\n"), (".config/git/attributes", "* text=auto\n")],
+)
+def test_line_ends_are_read_as_the_users_git_reads_them(dsh, folder, file, text):
+    repo = repository(folder / "repo", a="".join(f"{number}\n" for number in range(20)))
+    (repo / "a.txt").write_text("".join(f"{number or 'new'}\r\n" for number in range(20)))
+
+    (without,) = ask(dsh, repo, DIFF)
+    setting = write(dsh.user_home / file, text)
+    (result,) = ask(dsh, repo, DIFF)
+    setting.unlink()
+
+    assert without.text.count("\n-") == 21
+    assert result.text.endswith("@@ -1,4 +1,4 @@\n-0\n+new\n 1\n 2\n 3\n")
+
+
 def test_it_leaves_the_repository_as_it_was(dsh, folder):
     repo = repository(folder / "repo")
     os.utime(repo / "a.txt", (1, 1))  # Git would now refresh the index.
@@ -261,6 +278,16 @@ def test_a_workspace_that_is_part_of_a_repository_shows_only_its_part(dsh, folde
     assert not any("SECRET" in result.text for result in results)
     assert not any("vault" in result.text for result in results if not result.is_error)
     assert "SECRET" in main.results[0].text
+
+
+def test_a_link_that_has_replaced_a_folder_does_not_open_its_history(dsh, folder):
+    repo = repository(folder / "repo", **{"app/a": "OPEN\n", "vault/a": "SECRET\n"})
+    (repo / "vault").rename(folder / "vault")
+    (repo / "vault").symlink_to("app")
+
+    (result,) = ask(dsh, repo / "app", SHOW | {"ref": "HEAD:vault/a.txt"})
+
+    assert refused(result) and "SECRET" in git("show", "HEAD:vault/a.txt", cwd=repo)
 
 
 def test_a_dsh_home_in_the_repository_stays_unread(folder):

@@ -36,7 +36,15 @@ def from_the_future(state):
     edit_index(state, default=add_copy(state, data))
 
 
+def with_unknown_field(state):
+    plan = json.loads(plan_copy(state).read_bytes())
+    plan["session"]["curfew"] = "18:00"
+    edit_index(state, default=add_copy(state, json.dumps(plan).encode()))
+
+
 DAMAGE = {
+    "plan with more": (with_unknown_field, "unknown field `curfew`"),
+    "judge missing": (lambda state: (state / "judge/start.py").unlink(), "start.py"),
     "plan missing": (lambda state: plan_copy(state).unlink(), "it is missing"),
     "plan altered": (alter, "it was changed after it was installed"),
     "plan format": (from_the_future, "not `obagent.plan/9"),

@@ -314,6 +314,30 @@ class Session:
         return done.stderr or f"exit {done.returncode}" if done.returncode else None
 
 
+def approving(session, outcome):
+    """Answer this session's approval requests, and keep their reasons in `agent.asked`."""
+    session.js(
+        """
+        agent.asked = []
+        agent.ctx.on('approval/request', async ({ reason }) => {
+          agent.asked.push(reason)
+          return outcome
+        }, { prepend: true })
+        """,
+        outcome=outcome,
+    )
+    return session
+
+
+def with_bundles(dsh, *names):
+    manifest = dsh.home / "profiles" / "sdk" / "package.json"
+    app = '"@deepseek-ai/dsh-sdk-app"'
+    bundles = [app, *(f'"@deepseek-ai/dsh-experimental-{name}"' for name in names)]
+    manifest.write_text(manifest.read_text().replace(app, ", ".join(bundles)))
+    dsh.restart()
+    return dsh
+
+
 def wait_until(condition):
     deadline = time.monotonic() + TIMEOUT
     while not condition():

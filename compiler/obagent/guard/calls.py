@@ -9,15 +9,22 @@ from obagent.guard.installed import Setting
 from obagent.guard.links import Unclear
 from obagent.judge.decision import Decision
 from obagent.plan.host import Arguments
+from obagent.plan.names import GROUPS
 from obagent.plan.record import Names, Record
 
-Use = Literal["read", "search", "write", "run", "fetch"]
+Use = Literal["read", "search", "write", "run", "fetch", "start"]
 
 
 class Caller(Record, frozen=True):
     setting: Setting
     agent: str  # `main`, an entry's id, `host-children` or `model-made`.
     session: str = ""
+    is_root: bool = False  # It runs as an entry but has no parent, so it is the main agent too.
+
+    @property
+    def subject(self) -> str:
+        """The agent, as the judge names it."""
+        return next((group for group, word in GROUPS.items() if word == self.agent), self.agent)
 
 
 class Call(Record, frozen=True, kw_only=True):
@@ -27,6 +34,9 @@ class Call(Record, frozen=True, kw_only=True):
     cwd: str  # Where relative paths start.
     whole: Decision | None = None  # What the adapter made of the tool, whatever its arguments.
     saved: Names = ()  # Folders of the caller's long results. `*` ends the start of a name.
+    earlier: Names = ()  # What was sent to the same terminal, and is no whole command yet.
+    blind: bool = False  # The tool would follow a redirect to another site unseen.
+    id: str = ""  # With one, a call that asks is logged once the adapter says how it ended.
 
 
 class Operand(Struct, frozen=True):
@@ -44,6 +54,7 @@ def operands(spec: Arguments, arguments: object) -> Iterator[Operand]:
         ("read" if only_reads else "write", spec.write),
         ("run", spec.run),
         ("fetch", spec.fetch),
+        ("start", spec.start),
     ]
     for use, names in uses:
         for name in names:

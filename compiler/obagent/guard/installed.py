@@ -31,6 +31,7 @@ class Setting(Record, frozen=True):
     root: str  # The project root, where patterns start.
     copy: Copy
     scope: str | None = None  # The folder that the plan was installed for.
+    audit: bool = True  # Whether its calls are logged.
 
 
 class Installed(Record, frozen=True):
@@ -61,14 +62,14 @@ class Installed(Record, frozen=True):
 
         for place in upwards(workspace):
             if found := first_with_plan([place]):
-                return Setting(workspace, place, self.workspaces[found[0]], found[0])
+                return Setting(workspace, place, self.workspaces[found[0]], found[0], self.audit)
             main = main_tree(place)
             if main and (found := first_with_plan(upwards(main + workspace[len(place) :]))):
                 scope, twin = found
                 root = place + twin[len(main) :] if contains(main, twin) else place
-                return Setting(workspace, root, self.workspaces[scope], scope)
+                return Setting(workspace, root, self.workspaces[scope], scope, self.audit)
         root = work_tree(workspace) or workspace
-        return Setting(workspace, root, self.default) if self.default else None
+        return Setting(workspace, root, self.default, None, self.audit) if self.default else None
 
     def scope_of(self, folder: Path | None) -> Path | None:
         """Return the folder whose plan governs `folder`, or none for the default plan."""

@@ -35,6 +35,7 @@ def main(runtime: str, home: str) -> None:
         _end_in(0)
         sys.stdout.buffer.write(reply + b"\n")
         sys.stdout.buffer.flush()
+    guard.audit.close()
 
 
 def _end_in(seconds: int) -> None:

@@ -15,24 +15,27 @@ def upwards(folder: str) -> Iterator[str]:
 
 def work_tree(folder: str) -> str | None:
     """Return the top of the work tree that `folder` is in."""
-    return next((top for top in upwards(folder) if os.path.lexists(f"{top}/.git")), None)
+    return next((top for top in upwards(folder) if os.access(f"{top}/.git", os.F_OK)), None)
+
+
+def git_folders(top: str) -> tuple[str, str]:
+    """Return a work tree's own git folder, and the one that it shares with other worktrees."""
+    marker = os.path.join(top, ".git")
+    own = pointer(marker, top) or marker
+    folder = os.path.dirname(own)
+    return own, os.path.dirname(folder) if os.path.basename(folder) == "worktrees" else own
 
 
 def main_tree(top: str) -> str | None:
     """For a linked worktree, return the folder of its repository."""
-    marker = os.path.join(top, ".git")
-    own = _pointer(marker, top)
+    own, common = git_folders(top)
     # Anyone can write a `.git` that names a repository. Only a worktree is named back.
-    if own is None or _pointer(os.path.join(own, "gitdir"), own) != marker:
+    if own == common or pointer(os.path.join(own, "gitdir"), own) != os.path.join(top, ".git"):
         return None
-    worktrees = os.path.dirname(own)
-    if os.path.basename(worktrees) != "worktrees":
-        return None
-    common = os.path.dirname(worktrees)
     return os.path.dirname(common) if os.path.basename(common) == ".git" else common
 
 
-def _pointer(file: str, start: str) -> str | None:
+def pointer(file: str, start: str) -> str | None:
     """Return the real path that a one-line file names."""
     if not os.path.isfile(file):
         return None

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from obagent.guard.audit.record import Outcome
 from obagent.guard.calls import Call, Caller
 from obagent.guard.guard import Guard
-from obagent.plan.record import Record
+from obagent.guard.shell import unfinished
+from obagent.plan.record import Names, Record
 
 
 class Request(Record, frozen=True, tag_field="type"):
@@ -44,25 +46,48 @@ class Judge(Request, frozen=True, tag="judge"):
         return guard.judge(self.call)
 
 
+class JudgeAgain(Request, frozen=True, tag="judge-again"):
+    """After a person has allowed a call, by when a link may lead elsewhere."""
+
+    call: Call
+
+    def answer(self, guard: Guard) -> object:
+        if (decision := guard.decide(self.call)).verdict == "deny":
+            guard.log(self.call, decision)
+        guard.audit.ended(self.call.id, "approved")
+        return decision
+
+
+class Ended(Request, frozen=True, tag="ended"):
+    """A call that asked did not run."""
+
+    id: str
+    outcome: Outcome
+
+    def answer(self, guard: Guard) -> object:
+        guard.audit.ended(self.id, self.outcome)
+        return None
+
+
 class Closed(Request, frozen=True, tag="closed"):
     """The positions of those paths that the caller may not read."""
 
     caller: Caller
     paths: list[str]
     cwd: str
+    approved: Names = ()
 
     def answer(self, guard: Guard) -> object:
-        return guard.files(self.caller).closed(self.paths, self.cwd)
+        return guard.files(self.caller).closed(self.paths, self.cwd, self.approved)
 
 
-class Secrets(Request, frozen=True, tag="secrets"):
-    """The places inside a real folder that the caller may not read."""
+class Unfinished(Request, frozen=True, tag="unfinished"):
+    """What to give as `earlier` with a terminal's next input."""
 
-    caller: Caller
-    folder: str
+    pieces: Names
 
     def answer(self, guard: Guard) -> object:
-        return guard.files(self.caller).territory.secrets_in(self.folder)
+        return unfinished(self.pieces)
 
 
-AnyRequest = Admit | Installed | Folders | Judge | Closed | Secrets
+AnyRequest = Admit | Installed | Folders | Judge | JudgeAgain | Ended | Closed | Unfinished

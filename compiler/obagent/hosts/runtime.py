@@ -21,7 +21,7 @@ from obagent.source.write import holds, write_atomically
 
 OWN = Path(__file__).parents[1]
 PACKAGES = ("diagnostics", "guard", "judge", "plan")
-LIBRARIES = ("msgspec", "tree_sitter", "tree_sitter_bash")
+LIBRARIES = ("h11", "msgspec")
 START = b"""import os, sys
 
 runtime = os.path.dirname(os.path.abspath(__file__))
@@ -83,7 +83,7 @@ class Runtime:
             (name / file.relative_to(place)).as_posix(): file
             for name, place in places.items()
             for file in ([place] if place.is_file() else _files(place))
-            if file.suffix not in (".c", ".pyi", ".scm", ".typed")
+            if file.suffix not in (".pyi", ".typed")
         }
 
 

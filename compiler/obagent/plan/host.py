@@ -1,6 +1,10 @@
 """A host as data: one table under policies/hosts/."""
 
+from typing import Literal
+
 from obagent.plan.record import Names, Record
+
+Dialect = Literal["bash", "terminal", "pwsh"]
 
 
 class Arguments(Record, frozen=True, kw_only=True):
@@ -12,8 +16,9 @@ class Arguments(Record, frozen=True, kw_only=True):
     reads_if: dict[str, str] = {}  # With one of these values, the call only reads those.
     run: Names = ()
     fetch: Names = ()
+    start: Names = ()  # Where one of the host's own children starts, which it must be able to read.
     folder: str | None = None  # Where a command starts, if not in the current folder.
-    dialect: str = "bash"
+    dialect: Dialect = "bash"
 
 
 class Host(Record, frozen=True, kw_only=True):
@@ -31,6 +36,9 @@ class Host(Record, frozen=True, kw_only=True):
     also_have: dict[str, Names] = {}  # Powers of tools that asking for them does not give.
     full_extras: Names = ()  # `permission: full` gives these as well as all that is bound.
     starts_children: Names = ()
-    # What no agent may write and no child read: in the host's home, or under `~/` or `./`.
+    # What no agent may write. No child reads those in the host's home or under `~/`. Those in the
+    # project start with `./`, or with `**/` if the host looks for them in any folder.
     controls: Names = ()
+    leads_out: Names = ()  # Spelt alike: what it runs unconfined. No confined agent writes it.
+    confined: Names = ()  # Its tools whose programs start in the sandbox.
     arguments: dict[str, Arguments] = {}  # By the host's own name for the tool.

@@ -3,13 +3,11 @@
 from typing import Literal
 
 from obagent.judge.decision import Verdict
+from obagent.plan.host import Dialect
 from obagent.plan.model import Verb
 from obagent.plan.record import Names, Record
 
 FORMAT = "obagent.audit/1"
-HIDDEN = (
-    '"$HIDDEN"'  # Stands for dropped text in a command line. To the judge it could be anything.
-)
 PROXY = "proxy"  # The `tool` of a connection that a confined shell tried to make.
 
 Outcome = Literal["approved", "rejected", "unanswered"]
@@ -21,7 +19,7 @@ class Act(Record, frozen=True):
     verb: Verb
     target: str  # A path as a pattern spells it, a command line, or a URL with no path.
     folder: str = ""  # Where a command starts, if not at the project root.
-    dialect: str = "bash"
+    dialect: Dialect = "bash"
 
 
 class Logged(Record, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ import { clip, textOf } from './limits.mjs'
 import { contains, real } from './paths.mjs'
 import { Refusal } from './refusal.mjs'
 import { ROLE_MARK } from './roles/started.mjs'
+import { servedChild } from './served.mjs'
 import { textTool } from './tool.mjs'
 import { childOf } from './view.mjs'
 
@@ -64,7 +65,7 @@ export async function startChild(parent, id, mode, task, signal) {
   const subagents = parent.governor.ctx.get('subagents')
   if (!subagents) throw new Refusal("this DSH profile can't start agents")
   if (!prompt.trim()) throw new Refusal('the prompt is empty')
-  const { context, model } = childOf(parent.plan, id)
+  const { context, model } = servedChild(parent.governor.ctx, childOf(parent.plan, id))
   const { workspace } = parent.setting
   const startsElsewhere = !contains(workspace, real(parent.cwd))
   const mark = parent.plan.entries[id].role ? ROLE_MARK : ''

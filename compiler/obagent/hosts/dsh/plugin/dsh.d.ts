@@ -50,6 +50,7 @@ export interface Agent {
 }
 
 export interface Call {
+  callId: string
   name: string
   arguments: Fields | null
   agent?: Agent
@@ -121,6 +122,7 @@ interface Events {
   'subagent/end'(event: { id: string; stopReason: string }): void
   'system-prompt/assemble': Around<[Assembly, { agent?: Agent }], Assembly>
   'tools/change'(): void
+  'tools/result'(call: Call, result: Result): void
   'tools/pre-execute': Around<[Call], { kind: string; reason?: string }>
   'tools/execute': Around<[Call], Result>
   'tools/post-execute': Around<[Call, Result], { kind: string; content?: Block[] }>
@@ -131,16 +133,23 @@ type Renderer = (schemas: { name: string }[], format: unknown) => string
 /** Services that a profile may lack, or that the plugin need not wait for. */
 interface Optional {
   agents: { get(id: string): Agent | undefined }
+  approval: { effectivePolicy(session: Session): 'ask' | 'never' }
   attachments: {
     saveImage(image: { data: Buffer; mediaType: string; name: string }): Promise<unknown>
   }
   dshHomePath(): string
   launchEnvironment: { get(name: string): { value: string; source: string } | undefined }
+  llm: { listProviders(): { id: string }[] }
   loader: { import(name: string): Promise<Record<'renderToolsSdk' | 'renderToolsSdkPy', Renderer>> }
   ptcRuntime: { language: string; programFormat: unknown }
   rooms: Rooms
   spillStore: { root?: string }
   subagents: Subagents
+  web: {
+    config: { fetchProvider: { get(): string | undefined } }
+    fetchProviderEnv?: string
+    fetchProviders: Map<string, { id: string; available(): boolean }>
+  }
 }
 
 export interface Context {

@@ -3,6 +3,7 @@ import { addAuthoring } from './authoring/index.mjs'
 import { checkCalls } from './calls.mjs'
 import { addCommand } from './command.mjs'
 import { addGitRead } from './git-read.mjs'
+import { filterInstructions } from './instructions.mjs'
 import { holdToLimits } from './limits.mjs'
 import { holdToModels } from './models.mjs'
 import { offerTools } from './offer.mjs'
@@ -13,6 +14,7 @@ import { serveRooms } from './roles/room.mjs'
 import { serveSkills } from './roles/skills.mjs'
 import { addRoster } from './roster.mjs'
 import { filterSearches } from './searches.mjs'
+import { followTerminals } from './terminals.mjs'
 
 /** @type {((ctx: import('./dsh.js').Context, governor: Governor) => void)[]} */
 const PARTS = [
@@ -23,6 +25,8 @@ const PARTS = [
   holdToModels,
   holdToLimits,
   filterSearches,
+  filterInstructions,
+  followTerminals,
   addGitRead,
   addAuthoring,
   addRoster,

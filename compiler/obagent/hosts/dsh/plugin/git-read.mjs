@@ -1,14 +1,12 @@
 // `git_read`: status, diff, log and show for agents that have no shell.
-import { relative, resolve, sep } from 'node:path'
+import { Reader } from './git-reader.mjs'
 import { withShadow } from './git-shadow.mjs'
 import { real } from './paths.mjs'
 import { Refusal } from './refusal.mjs'
 import { textTool } from './tool.mjs'
 
 /** @import { Context } from './dsh.js' */
-/** @import { Git } from './git-shadow.mjs' */
 /** @import { Governor } from './governor.mjs' */
-/** @import { Subject } from './subjects.mjs' */
 /**
  * @typedef {{operation: keyof typeof TAKES, path?: string, staged?: boolean, base?: string,
  *   head?: string, ref?: string, limit?: number}} Query
@@ -41,34 +39,28 @@ export function addGitRead(ctx, governor) {
       },
       required: ['operation'],
     },
-    async (/** @type {Query} */ query, { agent, signal }) => {
-      const subject = governor.subjectOf(agent)
+    async (/** @type {Query} */ query, call) => {
+      const subject = governor.subjectOf(call.agent)
       const cwd = real(subject.cwd)
-      if (await subject.isClosed(cwd)) throw new Refusal("this agent can't read its working directory")
       const { options, revisions } = commandFor(query)
       const path = query.path === undefined ? undefined : checkedPath(query.path)
-      return withShadow(subject, cwd, signal, async (git, top) => {
-        const inPart = await isPartlyClosed(subject, top)
-        if (inPart) await checkRevisions(git, revisions, subject, cwd, top)
+      if (await subject.isClosed(cwd)) throw new Refusal("this agent can't read its working folder")
+      return withShadow(subject, cwd, call.signal, async (git, top) => {
+        const reader = new Reader(git, top, (paths) => subject.closedAmong(paths, top, call))
+        const { operation } = query
+        if (revisions.some((revision) => revision.includes(':'))) {
+          return (await reader.files(operation, options, revisions, cwd)) || '(nothing)'
+        }
         // `./` turns a pathspec's magic off. With a revision and a pathspec, `diff` never takes
         // its arguments for two files outside the repository.
-        const paths = path || inPart || query.operation === 'diff' ? [`./${path ?? ''}`] : []
-        for (const secret of await secretsIn(subject, cwd)) {
-          paths.push(`:(exclude,literal,icase)${relative(cwd, secret).replaceAll(sep, '/')}`)
-        }
-        return (await git(query.operation, ...options, ...revisions, '--', ...paths)) || '(nothing)'
+        const isLimited = path || operation === 'diff' || (await subject.isClosed(top))
+        const paths = isLimited ? [`./${path ?? ''}`] : []
+        return (await reader.commits(operation, options, revisions, paths)) || '(nothing)'
       })
     },
   )
   ctx.tools.register(tool)
 }
-
-/** @type {(subject: Subject, folder: string) => Promise<string[]>} */
-const secretsIn = ({ governor, caller }, folder) => governor.judge.ask('secrets', { caller, folder })
-
-/** @type {(subject: Subject, folder: string) => Promise<boolean>} */
-const isPartlyClosed = async (subject, folder) =>
-  (await subject.isClosed(folder)) || (await secretsIn(subject, folder)).length > 0
 
 /** @param {Query} query */
 function commandFor(query) {
@@ -101,30 +93,4 @@ function checkedPath(given) {
     throw new Refusal('`path` is relative to the working directory, and has no `..`')
   }
   return path
-}
-
-/**
- * Where the agent may read only part of the work tree, a pathspec limits what commits show. It
- * doesn't limit a tree or a file that is named as a revision.
- * @param {Git} git
- * @param {string[]} revisions
- * @param {Subject} subject
- * @param {string} cwd
- * @param {string} top
- */
-async function checkRevisions(git, revisions, subject, cwd, top) {
-  for (const revision of revisions) {
-    const [commits, ...rest] = revision.split(':')
-    if (rest.length) {
-      const path = rest.join(':')
-      const file = resolve(/^\.\.?\//.test(path) ? cwd : top, path)
-      const tooWide = await isPartlyClosed(subject, file)
-      if (tooWide || revision.includes('..')) {
-        throw new Refusal(`this agent may read only part of the repository, and not ${revision}`)
-      }
-    }
-    for (const commit of commits.split(/\.{2,3}/).filter(Boolean)) {
-      await git('rev-parse', '--verify', '--end-of-options', `${commit}^{commit}`)
-    }
-  }
 }

@@ -9,12 +9,13 @@ import { contains, real, under } from './paths.mjs'
 import { Refusal } from './refusal.mjs'
 
 /** @import { Subject } from './subjects.mjs' */
-/** @typedef {(...args: string[]) => Promise<string>} Git */
+/** @typedef {(args: string[], maxKiB?: number) => Promise<string>} Git */
 
 const SECONDS = 10
-const MAX_KIB = 256
+export const MAX_KIB = 256
 const DATA =
   /^(HEAD|\w+_HEAD|index|sharedindex\.\w+|objects|refs|packed-refs|reftable|logs|shallow)$/
+const INFO = [join('info', 'exclude'), join('info', 'attributes')]
 /** Settings that git needs to read the data aright. None names a program or a file. */
 const HARMLESS = [
   'core\\.(repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol)',
@@ -22,6 +23,10 @@ const HARMLESS = [
   'branch\\..*\\.(remote|merge)',
   'remote\\..*\\.fetch',
 ]
+/** Those that count from the user's and the system's files. A repository may name no file. */
+const PERSONAL = ['core\\.(filemode|symlinks|ignorecase|autocrlf|eol|attributesfile|excludesfile)']
+const NO_CONFIGURATION = { GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' }
+export const ASK_FOR_LESS = 'Ask for less: one `path`, or a lower `limit`'
 
 /**
  * @template T
@@ -42,11 +47,12 @@ export async function withShadow(subject, cwd, signal, use) {
       await mirror(own, gitDir)
       await writeFile(join(gitDir, 'commondir'), '..\n')
     }
+    const list = [`--git-dir=${own}`, 'config', '--list', '--show-scope', '--null']
+    const settings = await runGit(list, shadow, signal, variables(/^GIT_CONFIG_/))
+    await writeFile(join(shadow, 'config'), harmlessAmong(settings))
+    const place = ['-C', cwd, `--git-dir=${gitDir}`, `--work-tree=${top}`]
     /** @type {Git} */
-    const run = (...args) => runGit(args, shadow, signal)
-    await writeFile(join(shadow, 'config'), await harmlessSettings(run, join(common, 'config')))
-    /** @type {Git} */
-    const git = (...args) => run('-C', cwd, `--git-dir=${gitDir}`, `--work-tree=${top}`, ...args)
+    const git = (args, most) => runGit([...place, ...args], shadow, signal, NO_CONFIGURATION, most)
     await checkObjects(subject, git, common)
     return await use(git, top)
   } finally {
@@ -95,7 +101,7 @@ const elsewhere = () =>
  */
 async function mirror(from, to) {
   await mkdir(join(to, 'info'), { recursive: true })
-  const names = [...readdirSync(from).filter((name) => DATA.test(name)), join('info', 'exclude')]
+  const names = [...readdirSync(from).filter((name) => DATA.test(name)), ...INFO]
   for (const name of names) {
     const [source, copy] = [join(from, name), join(to, name)]
     if (!existsSync(source)) continue
@@ -105,17 +111,13 @@ async function mirror(from, to) {
   }
 }
 
-/**
- * @param {Git} git
- * @param {string} file
- */
-async function harmlessSettings(git, file) {
-  const listed = isFile(file) ? await git('config', '--file', file, '--list', '--null') : ''
-  const harmless = new RegExp(`^(${HARMLESS.join('|')})$`)
+/** @param {string} listed Each setting, after the scope that it comes from. */
+function harmlessAmong(listed) {
   const quote = (/** @type {string} */ text) => `"${text.replace(/["\\]/g, '\\$&')}"`
-  const settings = listed.split('\0').flatMap((setting) => {
+  const settings = [...listed.matchAll(/(\w+)\0([^\0]*)\0/g)].flatMap(([, scope, setting]) => {
     const [key, value = 'true'] = setting.split('\n')
-    if (!harmless.test(key)) return []
+    const harmless = ['local', 'worktree'].includes(scope) ? HARMLESS : PERSONAL
+    if (!new RegExp(`^(${harmless.join('|')})$`).test(key)) return []
     const [, section, subsection, name] = /^(\w+)\.(?:(.*)\.)?(\w+)$/.exec(key) ?? []
     return `[${section}${subsection ? ` ${quote(subsection)}` : ''}]\n${name} = ${quote(value)}\n`
   })
@@ -131,28 +133,31 @@ async function harmlessSettings(git, file) {
 async function checkObjects(subject, git, common) {
   const objects = real(join(common, 'objects'))
   const borrows = existsSync(join(objects, 'info', 'alternates'))
-  const lines = borrows ? await git('count-objects', '--verbose') : ''
+  const lines = borrows ? await git(['count-objects', '--verbose']) : ''
   const alternates = [...lines.matchAll(/^alternate: (.*)/gm)].map(([, folder]) => folder)
   const outside = [objects, ...alternates].filter((folder) => !contains(common, folder))
   if ((await subject.closedAmong(outside, common)).size) throw elsewhere()
 }
 
+/** @param {RegExp} names */
+const variables = (names) =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => names.test(name)))
+
 /**
  * @param {string[]} args
  * @param {string} cwd Not the work tree, where a `git` of its own could be found first.
  * @param {AbortSignal} signal
+ * @param {object} configuration The variables that say where git finds it.
  */
-async function runGit(args, cwd, signal) {
+async function runGit(args, cwd, signal, configuration, maxKiB = MAX_KIB) {
   const env = {
-    PATH: process.env.PATH,
+    ...variables(/^(PATH|HOME|USERPROFILE|XDG_CONFIG_HOME)$/i),
+    ...configuration,
     LC_ALL: 'C',
-    GIT_CONFIG_NOSYSTEM: '1',
-    GIT_CONFIG_GLOBAL: '/dev/null',
-    GIT_ATTR_NOSYSTEM: '1',
     GIT_CEILING_DIRECTORIES: dirname(cwd),
     GIT_ALLOW_PROTOCOL: '',
   }
-  const options = { cwd, env, signal, timeout: SECONDS * 1000, maxBuffer: MAX_KIB * 1024 }
+  const options = { cwd, env, signal, timeout: SECONDS * 1000, maxBuffer: maxKiB * 1024 }
   try {
     const flags = ['--no-pager', '--no-optional-locks']
     return (await promisify(execFile)('git', [...flags, ...args], options)).stdout
@@ -160,11 +165,10 @@ async function runGit(args, cwd, signal) {
     const error = /** @type {{code: unknown, killed: boolean, stderr: string}} */ (caught)
     if (signal.aborted) throw error
     if (error.code === 'ENOENT') throw new Refusal('git is not installed on this host')
-    const narrow = 'Ask for less: one `path`, or a lower `limit`'
     if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') {
-      throw new Refusal(`git printed more than ${MAX_KIB} KiB. ${narrow}`)
+      throw new Refusal(`git printed more than ${maxKiB} KiB. ${ASK_FOR_LESS}`)
     }
-    if (error.killed) throw new Refusal(`git took more than ${SECONDS} seconds. ${narrow}`)
+    if (error.killed) throw new Refusal(`git took more than ${SECONDS} seconds. ${ASK_FOR_LESS}`)
     throw new Refusal(`git failed: ${error.stderr.trim()}`)
   }
 }

@@ -9,7 +9,8 @@ import { Refusal } from './refusal.mjs'
 import { Launch, trackChoices } from './selection.mjs'
 import { EntryAgent, HostChild, MainAgent } from './subjects.mjs'
 
-/** @import { Agent, Context } from './dsh.js' */
+/** @import { Agent, Call, Context } from './dsh.js' */
+/** @import { Decision } from './plan.js' */
 /** @import { Subject } from './subjects.mjs' */
 
 export class Governor {
@@ -21,6 +22,10 @@ export class Governor {
   #changeListeners = []
   /** @type {Map<string, string>} Why a child stopped early, by its id, until its parent is told. */
   stopReasons = new Map()
+  /** @type {WeakMap<Call, Decision>} What the judge said before anyone was asked. */
+  decisions = new WeakMap()
+  /** `host verify` switches the log off, as its calls are nobody's work. */
+  audits = true
 
   /**
    * @param {Context} ctx

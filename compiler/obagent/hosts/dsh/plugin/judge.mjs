@@ -52,7 +52,7 @@ export class Judge {
   }
 
   stop() {
-    this.#process?.end(new Failure('it was stopped', false))
+    this.#process?.close()
   }
 
   #running() {
@@ -97,6 +97,12 @@ class Process {
       if (this.#waiting.push({ resolve, reject }) === 1) this.#wait()
       this.#child.stdin.write(line)
     })
+  }
+
+  /** It answers what it has been asked, and finishes its log. */
+  close() {
+    this.ended = true
+    this.#child.stdin.end()
   }
 
   /** @param {Failure} failure */

@@ -1,11 +1,13 @@
-// Holds every agent but the main one to its entry's model and to `allowlists.models`.
+// Holds a root to `session.models`, and every agent but the main one to its entry's model and
+// to `allowlists.models`.
 import { Refusal } from './refusal.mjs'
 import { MainAgent } from './subjects.mjs'
 import { matches } from './view.mjs'
 
 /** @import { Context } from './dsh.js' */
-/** @import { Model, Plan } from './plan.js' */
+/** @import { Model } from './plan.js' */
 /** @import { Governor } from './governor.mjs' */
+/** @typedef {Record<string, string[]>} Lists The models that each section of the plan allows. */
 
 /**
  * @param {Context} _
@@ -13,10 +15,15 @@ import { matches } from './view.mjs'
  */
 export function holdToModels(_, governor) {
   governor.onAgent((subject) => {
-    if (subject instanceof MainAgent) return
     const { agent, plan } = subject
+    /** @type {Lists} */
+    const lists = {
+      ...(!(subject instanceof MainAgent) && { allowlists: plan.allowlists.models }),
+      ...(!subject.parentId && plan.session.models && { session: plan.session.models }),
+    }
+    if (!Object.keys(lists).length) return
     const pinned = subject.child?.model
-    if (subject.parentId) checkModel(plan, pinned ?? agent.options)
+    if (subject.parentId) checkModel(lists, pinned ?? agent.options)
 
     agent.ctx.on(
       'agent/request',
@@ -24,7 +31,7 @@ export function holdToModels(_, governor) {
         const config = { ...(await next()) }
         // An effort that was chosen for one model may not exist on another.
         if (pinned && route(pinned) !== route(config)) delete config.reasoningEffort
-        checkModel(plan, pinned ?? config)
+        checkModel(lists, pinned ?? config)
         return { ...config, ...pinned }
       },
       { prepend: true },
@@ -36,11 +43,13 @@ export function holdToModels(_, governor) {
 const route = ({ provider, model }) => `${provider}/${model}`
 
 /**
- * @param {Plan} plan
+ * @param {Lists} lists
  * @param {Model} model
  */
-function checkModel({ allowlists: { models } }, model) {
-  if (matches(route(model), models)) return
-  const allowed = models.join(', ') || 'none'
-  throw new Refusal(`the model ${route(model)} is not in \`allowlists.models\` (${allowed})`)
+function checkModel(lists, model) {
+  for (const [section, models] of Object.entries(lists)) {
+    if (matches(route(model), models)) continue
+    const allowed = models.join(', ') || 'none'
+    throw new Refusal(`the model ${route(model)} is not in \`${section}.models\` (${allowed})`)
+  }
 }

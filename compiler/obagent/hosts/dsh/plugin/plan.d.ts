@@ -7,7 +7,7 @@ export type Variables = Record<string, string | undefined>
 
 export interface Decision {
   verdict: Verdict
-  rules?: string[]
+  rules: string[]
   reason: string
 }
 
@@ -16,9 +16,21 @@ export interface Text {
   variables?: Record<string, string>
 }
 
+export interface Rule {
+  action: 'ask' | 'deny'
+  appliesTo: Audience | string[]
+  read?: string[]
+  write?: string[]
+  run?: string[]
+  fetch?: string[]
+  except?: string[]
+}
+
+export type Verb = 'read' | 'write' | 'run' | 'fetch'
+
 export interface Gate {
   action: 'select' | 'ask' | 'deny'
-  appliesTo: Audience
+  appliesTo: Audience | string[]
   tools: string[]
   except?: string[]
   message?: string
@@ -42,10 +54,12 @@ export interface Child {
   modes: Partial<Record<Mode, string | null>>
   context: 'fresh' | 'fork'
   model?: Model
+  fallbacks?: (Model | null)[]
   tools: string[]
   requires?: string[]
   replies?: boolean
   limits?: Limits
+  only?: Partial<Record<Verb, string[]>>
 }
 
 export interface Entry {
@@ -70,10 +84,12 @@ export interface Plan {
     locked: boolean
     childReplyToParent: boolean
     presets: Record<string, string[]>
+    models?: string[]
   }
   segments: Record<string, { appliesTo: Audience; text: Text }>
   prompts: Record<'idle' | 'roster' | 'parallel' | 'followUp' | 'reply', Text>
   deny: Record<string, Gate>
+  rules?: Record<string, Rule>
   bindings: Record<string, string[]>
   powers: Record<string, string[]>
   allowlists: { models: string[]; paths: string[] }

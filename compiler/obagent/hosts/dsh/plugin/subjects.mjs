@@ -1,9 +1,19 @@
 // An agent under a plan: the main agent, an entry's agent, or a child that DSH starts itself.
 import { statSync } from 'node:fs'
 import { Holdings, withoutRevision } from './authoring/holdings.mjs'
-import { childOf, expand, lookUp, MAIN, REPLY_TOOL, SessionView } from './view.mjs'
+import { servedChild } from './served.mjs'
+import {
+  childOf,
+  expand,
+  HOST_CHILDREN,
+  lookUp,
+  MAIN,
+  MODEL_MADE,
+  REPLY_TOOL,
+  SessionView,
+} from './view.mjs'
 
-/** @import { Agent } from './dsh.js' */
+/** @import { Agent, Call } from './dsh.js' */
 /** @import { Child, Mode, Plan, Variables, Verdict } from './plan.js' */
 /** @import { Governor } from './governor.mjs' */
 /** @import { Choice } from './selection.mjs' */
@@ -13,10 +23,12 @@ import { childOf, expand, lookUp, MAIN, REPLY_TOOL, SessionView } from './view.m
  * @property {string} root The project root.
  * @property {{sha256: string, source: string | null}} copy
  * @property {string} [scope] The folder that the plan was installed for.
+ * @property {boolean} [audit]
  * @property {Plan} plan
  */
 /** @typedef {MainAgent | EntryAgent | HostChild} Subject */
 
+const PATHS_AT_ONCE = 10_000 // So that other agents' calls get their turn.
 /** @type {Choice} */
 const SWITCHED_OFF = { enabled: false }
 
@@ -58,25 +70,34 @@ class Governed {
 
   /** What the plan's rules call it. */
   get name() {
-    return 'host-children'
+    return HOST_CHILDREN
   }
 
   /** Who it is to the judge. */
   get caller() {
     const { workspace, root, copy, scope } = this.setting
-    return { setting: { workspace, root, copy, scope }, agent: this.name, session: this.agent.id }
+    const audit = this.setting.audit !== false && this.governor.audits
+    const setting = { workspace, root, copy, scope, audit }
+    const isRoot = !this.parentId && this.name !== MAIN
+    return { setting, agent: this.name, session: this.agent.id, isRoot }
   }
 
   /**
    * Those of the paths that it may not read.
    * @param {string[]} found
    * @param {string} cwd
+   * @param {Call} [call] The one that found them. What a person allowed it is open.
    */
-  async closedAmong(found, cwd) {
-    const paths = [...new Set(found)]
-    /** @type {number[]} */
-    const closed = await this.governor.judge.ask('closed', { caller: this.caller, paths, cwd })
-    return new Set(closed.map((position) => paths[position]))
+  async closedAmong(found, cwd, call) {
+    const { caller, governor } = this
+    const approved = (call && governor.decisions.get(call)?.rules) ?? []
+    const [rest, closed] = [[...new Set(found)], /** @type {Set<string>} */ (new Set())]
+    while (rest.length) {
+      const paths = rest.splice(-PATHS_AT_ONCE)
+      const positions = await governor.judge.ask('closed', { caller, paths, cwd, approved })
+      for (const position of positions) closed.add(paths[position])
+    }
+    return closed
   }
 
   /** @param {string} path An absolute one. */
@@ -159,11 +180,11 @@ export class EntryAgent extends Governed {
     super(governor, agent, setting)
     this.id = id
     this.mode = mode ?? 'one-shot' // A root has nobody to reply to either.
-    this.child = childOf(setting.plan, id)
+    this.child = servedChild(governor.ctx, childOf(setting.plan, id))
   }
 
   get name() {
-    return this.plan.entries[this.id].authored ? 'model-made' : this.id
+    return this.plan.entries[this.id].authored ? MODEL_MADE : this.id
   }
 
   /**

@@ -4,6 +4,8 @@ import { Refusal } from './refusal.mjs'
 /** @import { Audience, Child, Gate, Mode, Plan, Text, Variables, Verdict } from './plan.js' */
 
 export const MAIN = 'main'
+export const HOST_CHILDREN = 'host-children'
+export const MODEL_MADE = 'model-made'
 export const REPLY_TOOL = 'send_message'
 const AUTHORING_TOOLS = ['agent_create', 'agent_list', 'agent_update']
 export const LOCKED = 'this plan is locked: nobody changes the switch or the selection'
@@ -71,15 +73,25 @@ export function childOf(plan, id) {
 }
 
 /**
- * The gates that hold for a call by the main agent.
+ * @param {Audience | string[]} whom
+ * @param {string} agent `main`, an entry's id, or one of the groups.
+ */
+export function binds(whom, agent) {
+  if (!Array.isArray(whom)) return whom === 'all' || (whom === MAIN) === (agent === MAIN)
+  if (whom.includes('*') || (agent !== MAIN && whom.includes('children'))) return true
+  return [HOST_CHILDREN, MODEL_MADE].includes(agent) ? whom.includes(agent) : matches(agent, whom)
+}
+
+/**
+ * The gates that hold for an agent's call.
  * @param {Plan} plan
  * @param {string} tool
  * @returns {[name: string, gate: Gate][]}
  */
-export const gatesOn = (plan, tool) =>
+export const gatesOn = (plan, tool, agent = MAIN) =>
   Object.entries(plan.deny).filter(
     ([, { appliesTo, tools, except = [] }]) =>
-      appliesTo !== 'children' && matches(tool, tools) && !matches(tool, except),
+      binds(appliesTo, agent) && matches(tool, tools) && !matches(tool, except),
   )
 
 export class SessionView {

@@ -1,4 +1,5 @@
 // The fields that a model writes.
+import { readFileSync } from 'node:fs'
 import { Refusal } from '../refusal.mjs'
 
 /** @import { Entry } from '../plan.js' */
@@ -7,8 +8,7 @@ import { Refusal } from '../refusal.mjs'
 
 const MODES = ['one-shot', 'continuable']
 const PROMPTS = ['whenPrompt', 'identityPrompt']
-/** What would hide from the person who reviews a text, or reorder it. Joiners are part of words. */
-const HIDDEN = /(?![\t\n\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\u{e0100}-\u{e01ef}]/u
+const HIDDEN_LIST = new URL('../../judge/obagent/diagnostics/hidden.json', import.meta.url)
 
 /** @type {Record<keyof Request, Field>} */
 export const FIELDS = {
@@ -88,8 +88,18 @@ function checkText(key, text) {
   if (!text.trim() && key !== 'description') throw new Refusal(`\`${key}\` is blank`)
   if (text.includes('\n') && !PROMPTS.includes(key))
     throw new Refusal(`\`${key}\` must be one line`)
-  const point = HIDDEN.exec(text)?.[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')
+  const point = hiddenIn(text)?.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')
   if (point) throw new Refusal(`\`${key}\` has the invisible character U+${point}. Leave it out`)
+}
+
+/**
+ * The first character that would hide from a reviewer, or reorder text. Joiners are part of words.
+ * @param {string} text
+ */
+function hiddenIn(text) {
+  const ranges = Object.values(JSON.parse(readFileSync(HIDDEN_LIST, 'utf8'))).flat()
+  const hidden = ranges.map((range) => range.replace(/\w+/g, '\\u{$&}')).join('')
+  return new RegExp(`(?![\\t\\n\\u200c\\u200d])[${hidden}]`, 'u').exec(text)?.[0]
 }
 
 /**
