@@ -21,6 +21,7 @@ COMMANDS = (
     "show",
     "explain",
     "diff",
+    "audit",
     "migrate",
     "update",
     "import",

@@ -25,9 +25,23 @@ from obagent.review.diff.text import render_changes
     help="Exit with 1 if the policy widens or, with `prompt`, also if a prompt changes.",
 )
 @click.option("--no-prompts", is_flag=True, help="Name the prompts that change, without the text.")
+@click.option("--replay", is_flag=True, help="Say which logged calls would be judged differently.")
+@click.option(
+    "--log",
+    "logs",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    help="Replay this output of `audit --format json`, not the log here; repeat it for more.",
+)
 @click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text")
 def command(
-    files: tuple[Path, ...], base: str | None, fail_on: tuple[str, ...], no_prompts: bool, form: str
+    files: tuple[Path, ...],
+    base: str | None,
+    fail_on: tuple[str, ...],
+    no_prompts: bool,
+    replay: bool,
+    logs: tuple[Path, ...],
+    form: str,
 ) -> None:
     """Show the change in power between two policies or plans."""
     if len(files) != 2 if base is None else len(files) > 1:
@@ -35,10 +49,14 @@ def command(
     file = files[-1] if files else DEFAULT_POLICY
     old = _plan_in(files[0]) if base is None else _plan_at(base, file)
     if old and base and not file.exists():
-        changes = [deletion(old, file.as_posix())]
+        new, changes = None, [deletion(old, file.as_posix())]
     else:
-        changes = diff_plans(old, _plan_in(file), prompts=not no_prompts)
-    if form == "text":
+        changes = diff_plans(old, new := _plan_in(file), prompts=not no_prompts)
+    if replay or logs:
+        from obagent.cli.replay import print_with_replay
+
+        print_with_replay(changes, (old, new), files or [file], logs, form)
+    elif form == "text":
         click.echo(render_changes(changes), nl=False)
     else:
         render = render_json if form == "json" else render_markdown

@@ -17,6 +17,7 @@ Code = Literal[
     "conflicting-plugin",
     "damaged-entry",
     "damaged-install",
+    "damaged-log",
     "digest-mismatch",
     "download-failed",
     "dsh-failed",

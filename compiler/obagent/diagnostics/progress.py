@@ -16,7 +16,10 @@ def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     if not (total and sys.stderr.isatty()):
         yield lambda _: None
         return
-    with click.progressbar(length=total, label=title, file=sys.stderr) as bar:
+    step = max(1, total // 200)
+    with click.progressbar(
+        length=total, label=title, file=sys.stderr, update_min_steps=step
+    ) as bar:
         yield bar.update
     click.echo("\x1b[A\x1b[K", err=True, nl=False)
 

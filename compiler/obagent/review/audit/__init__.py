@@ -1,0 +1,1 @@
+"""What agents did: reading the audit log, and summing it up."""
