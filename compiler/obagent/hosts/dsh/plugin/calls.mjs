@@ -38,7 +38,7 @@ export function checkCalls(ctx, governor) {
         throw new Refusal(`${reason} ${NOBODY_IS_ASKED}`)
       }
       delayed.add(call)
-      return { kind: 'ask', reason: [`obagent: ${reason}`, others.reason].filter(Boolean).join(' ') }
+      return { kind: 'ask', reason: `obagent: ${reason} ${others.reason ?? ''}`.trim() }
     },
     { prepend: true },
   )
@@ -71,7 +71,8 @@ export function checkCalls(ctx, governor) {
   ctx.on('tools/result', (call, { content }) => {
     if (decisions.get(call)?.verdict !== 'ask') return
     const outcome = textOf(content).includes('the user rejected tool') ? 'rejected' : 'unanswered'
-    governor.judge.ask('ended', { id: idOf(call), outcome }).catch((error) => ctx.logger.warn(error))
+    const logged = governor.judge.ask('ended', { id: idOf(call), outcome })
+    logged.catch((error) => ctx.logger.warn(error))
   })
 
   /**

@@ -2,11 +2,20 @@
 import { basename, join } from 'node:path'
 import { real } from '../paths.mjs'
 import { EntryAgent, MainAgent } from '../subjects.mjs'
-import { lookUp } from '../view.mjs'
+import { binds, HOST_CHILDREN, lookUp, MODEL_MADE } from '../view.mjs'
 
 /** @import { Entry, Mode } from '../plan.js' */
 /** @import { Subject } from '../subjects.mjs' */
 /** @import { DockState, PublicEntry } from './public.js' */
+
+const BUILT_IN_GATES = ['agent_files', 'secret_files'] // They would be on every row.
+const MOST_LISTED = 6
+
+/** @param {string[]} items */
+const brief = (items) =>
+  items.length > MOST_LISTED ? [...items.slice(0, MOST_LISTED), '…'] : items
+/** @param {string} pattern */
+const withoutLocalPath = (pattern) => pattern.replace(/(^\/|\s)\/\S*/g, '$1/…')
 
 /**
  * @param {Subject} subject
@@ -30,14 +39,14 @@ export async function dockState(subject) {
     along: view.active.filter((id) => !view.selected.includes(id)),
     entries: [
       ...listed.map(([id, entry]) => ({
-        ...describe(subject, entry),
+        ...describe(subject, entry, id),
         id,
         kind: entry.kind,
         unavailable: view.unavailable(id) ?? '',
         changed: false,
       })),
       ...made.map(({ id, token, entry, problem, stale }) => ({
-        ...describe(subject, entry ?? { name: id, opens: [] }),
+        ...describe(subject, entry ?? { name: id, opens: [] }, MODEL_MADE),
         id: token,
         kind: /** @type {const} */ ('model-made'),
         unavailable: problem ?? '',
@@ -53,16 +62,24 @@ export async function dockState(subject) {
 /**
  * @param {Subject} subject
  * @param {Pick<Entry, 'name' | 'description' | 'opens' | 'child' | 'role'>} entry
+ * @param {string} agent What rules call its child.
  * @returns {Omit<PublicEntry, 'id' | 'kind' | 'unavailable' | 'changed'>}
  */
-function describe({ plan, hostTools }, { name, description, opens, child, role }) {
+function describe({ plan, hostTools }, { name, description, opens, child, role }, agent) {
   const { startedBy, tools: ofHostChildren } = plan.hostChildren
   const delegated = opens.some((tool) => startedBy.includes(tool)) ? ofHostChildren : []
   const tools = (child?.tools ?? [...opens, ...delegated]).filter((tool) => hostTools.has(tool))
+  const rules = child || delegated.length ? Object.entries(plan.rules ?? {}) : []
+  const gates = rules.flatMap(([name, { appliesTo }]) =>
+    !BUILT_IN_GATES.includes(name) && binds(appliesTo, child ? agent : HOST_CHILDREN) ? name : [],
+  )
+  const only = Object.entries(child?.only ?? {})
   return {
     name,
     description: description || (role?.description ?? ''),
     powers: [...new Set(tools.flatMap((tool) => lookUp(plan.powers, tool) ?? []))].sort(),
+    only: Object.fromEntries(only.map(([verb, list]) => [verb, brief(list.map(withoutLocalPath))])),
+    gates: brief(gates),
     modes: /** @type {Mode[]} */ (Object.keys(child?.modes ?? {})),
     model: child?.model?.model ?? '',
   }

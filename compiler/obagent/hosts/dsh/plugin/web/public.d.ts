@@ -1,5 +1,5 @@
 // All that obagent tells a browser. Add no hub URL, local path, receipt or prompt.
-import type { Mode } from '../plan.js'
+import type { Mode, Verb } from '../plan.js'
 
 export interface PublicEntry {
   /** The word that `/ob select` takes. */
@@ -8,6 +8,10 @@ export interface PublicEntry {
   name: string
   description: string
   powers: string[]
+  /** Its `only`, with no absolute path. */
+  only: Partial<Record<Verb, string[]>>
+  /** The first of the policy's own gates on files, commands and sites that bind it. */
+  gates: string[]
   modes: Mode[]
   /** Empty: the parent's. */
   model: string

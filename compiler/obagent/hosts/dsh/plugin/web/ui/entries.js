@@ -10,6 +10,7 @@ import { nameOfPower, reasonOf } from './words.js'
 /** @typedef {Shared & {entry: PublicEntry, ticked: boolean, along: boolean}} RowProps */
 
 const FIRST_ROWS = 20
+const VERBS = /** @type {const} */ (['read', 'write', 'run', 'fetch'])
 
 /** @param {Shared & {state: DockState, choice: Choice, query: string}} props */
 export function EntryList({ state, choice, query, ...shared }) {
@@ -85,6 +86,7 @@ function EntryRow({ entry, ticked, along, frozen, tick, t }) {
   const facts = modes.length
     ? [modes.map((mode) => t(mode)).join(' / '), model || t('inherits')]
     : []
+  const rules = rulesOf(entry, t)
   return h(
     'li',
     { className: 'obagent-entry', title: description },
@@ -112,7 +114,21 @@ function EntryRow({ entry, ticked, along, frozen, tick, t }) {
         : h('p', null, description),
       h('span', { className: 'obagent-tags' }, powerTags(powers, t)),
     ),
+    rules && h('div', null, h('p', { className: 'obagent-rules' }, rules)),
   )
+}
+
+/**
+ * @param {PublicEntry} entry
+ * @param {Translate} t
+ */
+function rulesOf({ only, gates }, t) {
+  const own = VERBS.flatMap((verb) => {
+    const list = only[verb]?.join(t('comma'))
+    return list === undefined ? [] : t(`${list ? 'only' : 'no'}.${verb}`, { list })
+  })
+  const named = gates.length ? [t('gates', { list: gates.join(t('comma')) })] : []
+  return [...own, ...named].join(' · ')
 }
 
 /**
