@@ -18,16 +18,16 @@ class Given:
 
     def __init__(self, program: str, call: Call) -> None:
         self.program = program
+        self.path = call.words[0].text.lower()
         self.options: set[str] = set()
         self.texts: list[str] = []  # Every word and value.
         self.operands: list[tuple[Word, bool]] = []  # Each, and whether it may be a value instead.
         valued, before, is_first = GLOBAL_VALUED.get(program, ()), "", True
         for word in call.words[1:]:
             text = word.text
+            self.texts.append(text.lower())
             if is_option(text):
                 self._option(text)
-            else:
-                self.texts.append(text.lower())
             is_value = is_first and before in valued
             if word.splits or not (is_option(text) or is_value):
                 may_be_value = is_option(before) and "=" not in before and before != "--"
@@ -62,12 +62,14 @@ class Given:
             return any(fits(option, given) for given in self.options)
         # Many programs take the start of a long option for all of it.
         shorter: Iterable[str] = (option[:at] for at in range(3, len(option)) if option[at] != "-")
-        return option[1] == "-" and any(
+        return option.startswith("--") and any(
             s in self.options and s not in _WHOLE_WORDS for s in shorter
         )
 
     def meets(self, form: Closing) -> bool | Word:
         """Return whether they match, or else a word of the subcommand that might make them."""
+        if not fits(form.path, self.path):
+            return False
         rest = all(map(self._has, form.options)) and all(
             any(fits(value, text) for text in self.texts) for value in form.values
         )

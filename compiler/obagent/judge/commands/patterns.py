@@ -70,7 +70,8 @@ class Closing(Struct, frozen=True):
     program: str
     operands: tuple[str, ...] = ()  # In order.
     options: tuple[str, ...] = ()
-    values: tuple[str, ...] = ()  # Words that followed an option. They may be anywhere.
+    values: tuple[str, ...] = ()  # Words that may be anywhere: after an option, or starting with `*`.
+    path: str = ANY  # For every program in a folder, as in `./scripts/*`.
 
     def covers(self, other: "Closing") -> bool:
         named = [word for word in other.operands + other.values if word != ANY]
@@ -79,6 +80,7 @@ class Closing(Struct, frozen=True):
         mine = [one for option in self.options for one in same.get(option, option).split()]
         return (
             fits(self.program, other.program)
+            and fits(self.path, other.path)
             and starts(self.operands, operands, lambda wide, word: word != ANY and fits(wide, word))
             and all(option in other.options for option in mine)
             and all(any(fits(wide, word) for word in named) for wide in self.values)
@@ -97,6 +99,7 @@ def closings(pattern: str) -> tuple[Closing, ...]:
 
 
 def _closing(program: str, words: list[str]) -> Closing:
+    path = ANY + program.lower().lstrip("~./") if program.endswith("/*") else ANY
     program = base_name(program)
     operands: list[str] = []
     options: list[str] = []
@@ -109,15 +112,16 @@ def _closing(program: str, words: list[str]) -> Closing:
             bundled = letters.isalpha() and len({*letters}) == len(letters) <= 4
             bundled = bundled and program not in WHOLE_OPTIONS
             options += [f"-{letter}" for letter in letters] if bundled else [name]
-        elif word != ANY and is_option(before) and "=" not in before:
+        elif word != ANY and (word[:1] == ANY or (is_option(before) and "=" not in before)):
             values.append(word.lower())
         else:  # A program that takes files has no subcommand, so its operands may be anywhere.
-            operands += [ANY, word.lower()] if options or program in VALUED else [word.lower()]
+            anywhere = options or values or program in VALUED
+            operands += [ANY, word.lower()] if anywhere else [word.lower()]
     while operands[-1:] == [ANY]:
         operands.pop()
     same = synonyms(program, "".join(operands[:1]))
     options = [one for option in options for one in same.get(option, option).split()]
-    return Closing(program, (*operands,), (*options,), (*values,))
+    return Closing(program, (*operands,), (*options,), (*values,), path)
 
 
 def covers(wide: str, narrow: str, *, opening: bool) -> bool:
