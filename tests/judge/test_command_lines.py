@@ -53,6 +53,7 @@ def test_globs_and_whole_folders():
         Operand("a[1]/.e*", "a[[]1]/.e*"),
         Operand("a[1]/*"),
     )
+    assert parse("cp -r a/* .").writes == (Operand("./*", known=False),)
     assert parse("rm -rf a; rm b").writes == (Operand("a", whole=True), Operand("b"))
 
 

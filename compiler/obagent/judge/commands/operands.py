@@ -130,10 +130,14 @@ def _copier(program: str, given: Arguments) -> Uses:
         if program == "mv":
             yield "write all", source
         name = source.after(source.text.rstrip("/").rfind("/") + 1)
+        sure = into and not name.wild
+        name = Word.literal(
+            name.text
+        )  # A wildcard stands for the source's names, not the target's.
         text = f"{target.text.rstrip('/')}/{name.text}"
         shape = f"{target.shape[: len(target.text.rstrip('/'))]}/{name.shape}"
         if into or "." not in target.text.rpartition("/")[2][1:]:  # Then it may be a folder.
-            yield "write" if into else "write maybe", Word(text, shape)
+            yield "write" if sure else "write maybe", Word(text, shape)
 
 
 def _fetcher(program: str, given: Arguments) -> Uses:

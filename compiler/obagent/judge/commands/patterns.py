@@ -70,7 +70,9 @@ class Closing(Struct, frozen=True):
     program: str
     operands: tuple[str, ...] = ()  # In order.
     options: tuple[str, ...] = ()
-    values: tuple[str, ...] = ()  # Words that may be anywhere: after an option, or starting with `*`.
+    values: tuple[
+        str, ...
+    ] = ()  # Words that may be anywhere: after an option, or starting with `*`.
     path: str = ANY  # For every program in a folder, as in `./scripts/*`.
 
     def covers(self, other: "Closing") -> bool:
