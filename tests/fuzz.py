@@ -30,6 +30,7 @@ with atheris.instrument_imports(include=["obagent"]):
     from obagent.plan.codec import decode_plan, encode_plan
     from obagent.review.diff import diff_plans
     from obagent.review.overview import render_overview
+    from obagent.review.sight import Sight
     from obagent.roles.bundles.archive import unpack
     from obagent.roles.bundles.bundle import load_bundle, load_locked_bundle
     from obagent.roles.hubs.catalog import parse_catalog
@@ -73,7 +74,7 @@ def bundle(data):
 
 def plan(data):
     found = decode_plan(data, "plan")
-    render_overview(found.view(found.entries))
+    render_overview(Sight(found.view(found.entries)))
     diff_plans(PLAN, found)
 
 

@@ -7,9 +7,10 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from inline_snapshot import snapshot
 from playwright.sync_api import expect
 
-from support import compiled, obagent, policy
+from support import ROOT, compiled, obagent, policy
 from support.browser import browser, new_page, page  # noqa: F401
 from support.hub import hub, path_hub, role  # noqa: F401
 
@@ -83,7 +84,7 @@ def branches(page):
 
 
 def shown(page):
-    return page.locator("#matrix tbody tr:visible a").all_text_contents()
+    return page.locator("#matrix tbody tr:visible th a").all_text_contents()
 
 
 def focused(page):
@@ -121,7 +122,7 @@ def test_the_picture_shows_who_starts_whom_and_what_main_gains(page):
 def test_an_agent_opens_with_its_tools_limits_and_exact_prompts(page):
     policy(TEAM)
     page.goto(written() + "#agent-fixer")
-    card = page.locator("details[open]")
+    card = page.locator("#agents details[open]")
     assert card.locator("code").all_text_contents() == [
         *("edit", "glob", "grep", "read", "read_image", "write"),
         *("subagent_fixer", "acme/large", "maxTurns 7"),
@@ -144,7 +145,7 @@ def test_a_role_is_started_by_a_person_and_shows_its_source(page, hub):
     skills = [text.render() for skill in scribe.skills.values() for text in skill.files.values()]
     assert skills
     for text in ("team/scribe@1.0.0", scribe.bundle_digest, "Take careful notes.", *skills):
-        expect(page.locator("details[open]")).to_contain_text(text)
+        expect(page.locator("#agents details[open]")).to_contain_text(text)
 
 
 def states(page):
@@ -190,7 +191,8 @@ def test_the_filter_finds_powers_roles_and_purposes(page):
     [
         ("#agent-agent_150", "#agent-agent_003"),
         ("#rules", "#agent-agent_003"),
-        ("#delegation", None),
+        ("#powers", "#matrix tbody tr:visible"),
+        ("#delegation", "#where th a:visible >> nth=0"),
     ],
 )
 def test_a_match_is_in_view_wherever_the_reader_was(page, place, match):
@@ -200,8 +202,9 @@ def test_a_match_is_in_view_wherever_the_reader_was(page, place, match):
     page.locator(place).evaluate("place => place.scrollIntoView()")
     page.keyboard.press("/")
     page.keyboard.type("agent_003")
-    found = page.locator(match or "#matrix tbody tr:visible")
+    found = page.locator(match)
     expect(found).to_be_in_viewport(ratio=1)
+    expect(found).to_contain_text("agent_003")
     assert found.bounding_box()["y"] >= page.locator(".bar").bounding_box()["height"]
 
 
@@ -222,6 +225,101 @@ def test_on_a_phone_the_heading_leaves_the_panel_to_the_rows(browser):
         head, panel = (page.locator(s).bounding_box() for s in ("#matrix thead", "#powers .panel"))
         assert head["height"] <= panel["height"] / 4
         expect(page.locator("#matrix tbody th").nth(4)).to_be_in_viewport(ratio=1)
+
+
+def follow(page, agent, power):
+    """Click an agent's mark, and return the cells of the row that it leads to."""
+    column = page.locator("#matrix thead button span").all_text_contents().index(power) + 1
+    row = page.locator("#matrix tr", has=page.get_by_role("link", name=agent, exact=True))
+    row.locator("td").nth(column).locator("a").click()
+    expect(page.locator("tr:target th")).to_be_in_viewport()
+    expect(page.locator("tr:target th")).to_contain_text(agent)
+    return [" ".join(text.split()) for text in page.locator("tr:target td").all_text_contents()]
+
+
+def test_each_power_of_a_team_leads_to_its_tools_and_rule(page):
+    page.goto(written(f"'{ROOT}/examples/team/policy.yml'"))
+    assert follow(page, "triage", "issues.read")[1:] == snapshot(
+        [
+            "mcp__github__get_issue mcp__github__list_issues mcp__github__search_issues",
+            "its entry asks for issues.read",
+        ]
+    )
+    assert follow(page, "main", "issues.write")[1:] == snapshot(
+        [
+            "mcp__github__add_issue_comment mcp__github__create_issue",
+            "a person is asked, by confirm_github",
+        ]
+    )
+    assert follow(page, "general", "write")[1:] == [
+        "edit write",
+        "it comes with its permission: full",
+    ]
+    page.locator("tr:target").get_by_role("link", name="agent_files").click()
+    expect(page.locator("tr:target")).to_contain_text("AGENTS.md")
+    no_child = "No child has it, as it is not in allowlists.capabilities"
+    expect(page.locator("[data-power='network.fetch']")).to_contain_text(no_child)
+    expect(page.locator("#rules dl")).to_contain_text("issues.read room.message")
+    assert page.locator("#matrix .mark:not([href])").count() == 0
+
+
+RULES = """
+host: {targets: [dsh, claude-code]}
+session: {enabled: true}
+gates:
+  agent_files: {disabled: true}
+  secret_files: {disabled: true}
+  locks: {write: ["*.lock"], appliesTo: [main, docs]}
+  web: {fetch: ["*"], except: [docs.python.org]}
+entries:
+  docs:
+    {when: W., persona: P., capabilities: [filesystem.write], only: {write: [docs/]}, context: fork}
+  tester: {when: W., persona: P., capabilities: [shell.execute], only: {run: [pytest], fetch: []}}
+"""
+
+
+def test_it_says_where_each_agent_writes_and_fetches_on_each_host(page):
+    policy(RULES)
+    page.goto(written())
+    assert powers(page, "docs") == {"write": "only what is listed"}
+    assert "fetch" not in powers(page, "tester")
+    assert follow(page, "docs", "write") == snapshot(
+        [
+            "only docs/ by only.write not *.lock by locks",
+            "Claude Code: unavailable DSH: edit write",
+            "its entry asks for filesystem.write",
+        ]
+    )
+    assert follow(page, "main", "write")[0] == snapshot(
+        "anywhere not *.lock by locks Gap: a sandbox protects only the files that exist, unless a path is named in full."
+    )
+    assert follow(page, "general", "fetch")[0] == "only docs.python.org by web"
+    assert follow(page, "tester", "shell") == snapshot(
+        [
+            "only pytest by only.run Gap: a program that runs can start any other.",
+            "Claude Code: Bash Monitor TaskStop DSH: bash job_kill job_list job_output pwsh",
+            "its entry asks for shell.execute",
+        ]
+    )
+    expect(page.locator("#rules dl")).to_contain_text("docs is unavailable")
+    assert "the host's own children" in shown(page)
+
+
+def test_the_page_of_one_host_has_its_agents_and_its_names(page):
+    policy(RULES)
+    page.goto(written("--host claude-code"))
+    assert "docs" not in shown(page)
+    assert follow(page, "code_review", "read")[1] == "Glob Grep LSP Read"
+    expect(page.locator("header")).to_contain_text("as it runs on Claude Code")
+
+
+def test_a_power_that_main_has_only_through_a_child_leads_to_that_child_and_the_gate(page):
+    policy(TEAM)
+    page.goto(written())
+    page.fill("#words", "main")
+    assert follow(page, "main", "write")[2] == "it can hand work to fixer"
+    closed = "Tools with this power are closed to main by agents, hands_off"
+    expect(page.locator("[data-power='filesystem.write']")).to_contain_text(closed)
 
 
 def test_powers_past_the_last_column_are_named(page):
@@ -261,7 +359,8 @@ def test_markup_stays_text_and_hidden_characters_show(page):
 def test_names_in_a_plan_from_anywhere_stay_text(page):
     compiled(TEAM + "checks: {house: {agent: fixer, can: [edit]}}\n")
     plan = json.loads(Path("policy.plan.json").read_bytes())
-    for section, name in (("deny", "confirm"), ("checks", "house")):
+    plan["rules"]["secret_files"]["read"].insert(0, MARKUP)
+    for section, name in (("deny", "confirm"), ("checks", "house"), ("rules", "secret_files")):
         plan[section][MARKUP] = plan[section].pop(name)
     plan["powers"]["edit"].append(MARKUP)
     Path("policy.plan.json").write_text(json.dumps(plan))

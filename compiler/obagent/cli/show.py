@@ -2,14 +2,16 @@ import os
 from pathlib import Path
 
 import click
-from msgspec import to_builtins
 
 from obagent.cli.arguments import policy_argument
 from obagent.cli.output import print_json
 from obagent.cli.usage import MAY_BE_EMPTY
 from obagent.pipeline.plans import plan_of
-from obagent.review.listing import every_agent
-from obagent.review.overview import render_agent, render_overview
+from obagent.plan.host import Host
+from obagent.review.agent_text import render_agent
+from obagent.review.listing import every_agent, one_agent
+from obagent.review.overview import render_overview
+from obagent.review.sight import Sight
 
 
 @click.command("show")
@@ -22,24 +24,34 @@ from obagent.review.overview import render_agent, render_overview
     help="Turn the switch on, with these entries or presets.",
 )
 @click.option("--off", is_flag=True, help="Turn the switch off.")
+@click.option("--host", metavar="NAME", help="Show it as this host runs it, with its tool names.")
 @click.option("--format", "form", type=click.Choice(["text", "json", "html"]), default="text")
-def command(file: Path, agent: str | None, select: str | None, off: bool, form: str) -> None:
+def command(
+    file: Path, agent: str | None, select: str | None, off: bool, host: str | None, form: str
+) -> None:
     """Show what each agent of a policy or a plan gets."""
     if off and select is not None:
         raise click.UsageError("give --select or --off, not both")
     if agent and form == "html":
         raise click.UsageError("the HTML page shows every agent: leave out --agent")
+    table = _table_of(host) if host else None
     selection = None if select is None else select.replace(",", " ").split()
-    view = plan_of(file).view(selection, enabled=False if off else None)
+    plan = plan_of(file)
+    sight = Sight(plan.view(selection, enabled=False if off else None), table)
     if form == "html":
         from obagent.review.html import render_html
 
         name = Path(*Path(os.path.abspath(file)).parts[-2:])  # Most are called policy.yml.
-        click.echo(render_html(view, name.as_posix()).encode(), nl=False)
+        click.echo(render_html(sight, name.as_posix(), plan).encode(), nl=False)
     elif form == "json":
-        shown = view.agent(agent) if agent else {"agents": every_agent(view)}
-        print_json(to_builtins(shown))
+        print_json(one_agent(sight, agent) if agent else every_agent(sight))
     else:
-        click.echo(
-            render_agent(view, view.agent(agent)) if agent else render_overview(view), nl=False
-        )
+        click.echo(render_agent(sight, agent) if agent else render_overview(sight), nl=False)
+
+
+def _table_of(name: str) -> Host:
+    from obagent.policy.inventory import host_names, host_table
+
+    if name not in host_names():
+        raise click.BadParameter(f"choose from {', '.join(host_names())}", param_hint="--host")
+    return host_table(name)

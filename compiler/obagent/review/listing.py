@@ -1,22 +1,56 @@
 """Agents as data, for `show --format json`."""
 
-from obagent.judge.view import AgentView, SessionView
-from obagent.plan.names import MAIN
-from obagent.plan.record import names
+from collections.abc import Iterable
+from typing import Any
 
-# Each child is refused the tools that start all the others, so whole lists grow with the square.
+from msgspec import to_builtins
+
+from obagent.judge.bounds import Bound
+from obagent.plan.names import MAIN
+from obagent.plan.record import Names, names
+from obagent.review.limits import rule_name
+from obagent.review.matrix import own_powers
+from obagent.review.sight import Sight
+
+# Past this, what children have in common is not repeated for each: it would grow with the square.
 MOST_TOOLS_SPELLED_OUT = 300
 
 
-def every_agent(view: SessionView) -> list[AgentView]:
-    children = [id for id, entry in sorted(view.plan.entries.items()) if entry.child]
-    if len(view.known_tools) <= MOST_TOOLS_SPELLED_OUT:
-        return [*map(view.agent, [MAIN, *children])]
+def one_agent(sight: Sight, id: str) -> dict[str, Any]:
+    tools, prompt = sight.offer(id)
+    refused = names(sight.known_tools.difference(tools))
+    return _agent(sight, id, (tools, refused, prompt), sight.holder(id).rules.bounds)
+
+
+def every_agent(sight: Sight) -> dict[str, Any]:
+    children = [id for id, entry in sorted(sight.plan.entries.items()) if entry.child]
+    if len(sight.view.known_tools) <= MOST_TOOLS_SPELLED_OUT:
+        return {"agents": [one_agent(sight, id) for id in (MAIN, *children)]}
     from obagent.policy.inventory import vocabulary
 
-    built_in = view.known_tools & vocabulary().tools
-    agents = [view.agent(MAIN)]
+    host = sight.host or vocabulary()
+    built_in = sight.known_tools & host.tools.union(host.aliases)
+    agents = [one_agent(sight, MAIN)]
     for id in children:
-        tools, prompt = view.offer(id)
-        agents.append(AgentView(id, tools, (*names(built_in.difference(tools)), "*"), prompt))
-    return agents
+        tools, prompt = sight.offer(id)
+        refused = (*names(built_in.difference(tools)), "*")
+        own = (bound for bound in sight.holder(id).rules.bounds if bound.patterns is None)
+        agents.append(_agent(sight, id, (tools, refused, prompt), own))
+    return {"agents": agents, "gates": to_builtins(sight.plan.rules)}
+
+
+def _agent(
+    sight: Sight, id: str, offer: tuple[Names, Names, str], bounds: Iterable[Bound]
+) -> dict[str, Any]:
+    rules = [
+        {
+            "rule": bound.key if bound.patterns else f"entries.{id}.{rule_name(bound)}",
+            "action": bound.action,
+            bound.verb: bound.patterns or ["*"],
+            "except": bound.except_,
+            "sandbox": bound.sandbox,
+        }
+        for bound in bounds
+    ]
+    facts = dict(zip(("tools", "deny", "prompt"), offer, strict=True))
+    return {"agent": id, **facts, "powers": sorted(own_powers(sight, id)), "rules": rules}

@@ -1,20 +1,24 @@
 """Which agent has which power in one session. The terminal table and the page both draw this."""
 
 from collections.abc import Iterable
-from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 
-from obagent.judge.reach import Reach
+from obagent.judge.holder import Holder
 from obagent.judge.view import SessionView
 from obagent.plan.names import MAIN, REPLY_TOOL
-from obagent.plan.record import Names
-from obagent.review.powers import powers_of
+from obagent.review.limits import VERB_OF, is_held_to_a_list
+from obagent.review.sight import Sight
 
-How = Literal["has", "asks", "through"]
+How = Literal["has", "listed", "asks", "through"]
 
-LEGEND: dict[How, str] = {"has": "has it", "asks": "asks first", "through": "through a child"}
+LEGEND: dict[How, str] = {
+    "has": "has it",
+    "listed": "only what is listed",
+    "asks": "asks first",
+    "through": "through a child",
+}
 
 
 class Row(Struct, frozen=True):
@@ -23,20 +27,27 @@ class Row(Struct, frozen=True):
     powers: dict[str, How]
 
 
-def matrix(view: SessionView, reach: Reach) -> list[Row]:
+def matrix(sight: Sight) -> list[Row]:
     """Return the main agent, then every kind of child."""
-    started = {child for _, child in reach.delegations(view)}
-    roles = startable_roles(view)
-    on = started | roles | {*view.active}
-    if REPLY_TOOL in view.offered:  # The main agent can steer a role that a person has started.
-        started |= roles
+    at_work = children_at_work(sight)
+    on = {*at_work, *startable_roles(sight.view), *sight.view.active}
+    alike: dict[Holder, dict[str, How]] = {}
+    rows = []
+    for id in sight.reach.children:
+        if (holder := sight.holder(id)) not in alike:
+            alike[holder] = own_powers(sight, id)
+        rows.append(Row(id, id in on, alike[holder]))
+    lent = _through(alike[holder] for holder in {*map(sight.holder, at_work)})
+    return [Row(MAIN, True, lent | own_powers(sight, MAIN)), *rows]
 
-    @cache
-    def of_child(tools: Names) -> dict[str, How]:
-        return dict.fromkeys(powers_of(view.plan, tools), "has")
 
-    children = (Row(id, id in on, of_child(tools)) for id, tools in reach.children.items())
-    return [Row(MAIN, True, _of_main(view, reach, started)), *children]
+def children_at_work(sight: Sight) -> dict[str, str]:
+    """Map each child that the main agent can set to work in this session to a tool for that."""
+    view = sight.view
+    # It can also steer a role that a person has started.
+    roles = sorted(startable_roles(view)) if REPLY_TOOL in view.offered else ()
+    started = {child: tool for tool, child in reversed(sight.reach.delegations(view))}
+    return dict.fromkeys(roles, REPLY_TOOL) | started
 
 
 def startable_roles(view: SessionView) -> set[str]:
@@ -46,11 +57,17 @@ def startable_roles(view: SessionView) -> set[str]:
     return {id for id in ids if plan.entries[id].role and not view.unavailable(id)}
 
 
-def _of_main(view: SessionView, reach: Reach, started: Iterable[str]) -> dict[str, How]:
-    verdicts = view.verdicts(view.known_tools)
-    sources: dict[How, set[str]] = {  # The most direct way comes last, and so wins.
-        "through": {tool for child in started for tool in reach.children[child]},
-        "asks": {tool for tool in verdicts if verdicts[tool] == "ask"},
-        "has": {tool for tool in verdicts if verdicts[tool] == "allow"},
-    }
-    return {power: how for how, tools in sources.items() for power in powers_of(view.plan, tools)}
+def own_powers(sight: Sight, agent: str) -> dict[str, How]:
+    powers: dict[str, How] = {}
+    for tool, verdict in sight.verdicts(agent).items():
+        for power in sight.powers(agent, tool):
+            if powers.get(power) != "has":  # The most direct way wins.
+                powers[power] = "has" if verdict == "allow" else "asks"
+    for power, verb in VERB_OF.items():
+        if powers.get(power) == "has" and is_held_to_a_list(sight.holder(agent), verb):
+            powers[power] = "listed"
+    return powers
+
+
+def _through(children: Iterable[dict[str, How]]) -> dict[str, How]:
+    return {power: "through" for powers in children for power in powers}

@@ -1,59 +1,63 @@
-"""A session at a glance: a table of agents against powers, and one agent in full."""
+"""A session at a glance: a table of agents against powers."""
 
 import shutil
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from click import style
-from msgspec import to_builtins
 
 from obagent.diagnostics.wording import visible, without_log_commands
-from obagent.judge.reach import Reach
-from obagent.judge.view import AgentView, SessionView
-from obagent.plan.model import Child
+from obagent.plan.model import VERBS, Child, Plan
+from obagent.plan.record import Names
 from obagent.review.matrix import LEGEND, How, matrix
-from obagent.review.powers import all_powers, heading, powers_of
+from obagent.review.powers import all_powers, heading
+from obagent.review.sight import Sight
 
-_MARKS: dict[How | None, str] = {"has": "●", "asks": "?", "through": "→", None: "·"}
-_COLOURS = {"●": "green", "?": "yellow", "→": "cyan", "·": "bright_black"}
+_MARKS: dict[How | None, str] = {"has": "●", "listed": "◐", "asks": "?", "through": "→", None: "·"}
+_COLOURS = {"●": "green", "◐": "green", "?": "yellow", "→": "cyan", "·": "bright_black"}
 _MOST_COLUMNS = 10
+_MOST_PATTERNS = 3
 
 
-def render_overview(view: SessionView) -> str:
-    plan = view.plan
+def render_overview(sight: Sight) -> str:
+    plan = sight.plan
     powers = all_powers(plan)
     columns, rest = powers[:_MOST_COLUMNS], {*powers[_MOST_COLUMNS:]}
 
     rows = []
-    for row in matrix(view, Reach(plan)):
+    for row in matrix(sight):
         child = plan.entries[row.agent].child if row.agent in plan.entries else None
         marks = [_MARKS[row.powers.get(power)] for power in columns]
         also = ", ".join(sorted(rest.intersection(row.powers)))
-        notes = "; ".join(filter(None, [_how(child), also and f"also {also}"]))
-        rows.append([row.agent, "on" if row.on else "off", *marks, notes])
+        notes = "; ".join(
+            filter(None, [how_it_runs(child) if child else "", also and f"also {also}"])
+        )
+        rows.append([sight.label(row.agent), "on" if row.on else "off", *marks, notes])
     head = ["agent", "", *map(heading, columns), ""]
     used = {cell for row in rows for cell in row}
     legend = [
         f"{_painted(_MARKS[how])} {word}" for how, word in LEGEND.items() if _MARKS[how] in used
     ]
-    return _page([_state(view), "", *_table(head, rows), "", "   ".join(legend), *_footnotes(view)])
+    table = [_state(sight), "", *_table(head, rows), "", "   ".join(legend)]
+    return page([*table, *_footnotes(sight), *_rules(plan)])
 
 
-def _page(lines: list[str]) -> str:
+def page(lines: list[str]) -> str:
     return without_log_commands("\n".join(lines) + "\n")
 
 
-def _state(view: SessionView) -> str:
-    lock = ", and locked" if view.plan.session.locked else ""
-    return f"The master switch is {style('on' if view.enabled else 'off', bold=True)}{lock}."
+def _state(sight: Sight) -> str:
+    switch = style("on" if sight.view.enabled else "off", bold=True)
+    lock = ", and locked" if sight.plan.session.locked else ""
+    start = f"On {sight.host.title}, the" if sight.host else "The"
+    return f"{start} master switch is {switch}{lock}."
 
 
-def _how(child: Child | None) -> str:
-    if child is None:
-        return ""
+def how_it_runs(child: Child) -> str:
     fork = ["fork"] if child.context == "fork" else []
-    model = [child.model.model] if child.model else []
+    models = [each.model if each else "inherit" for each in (child.model, *child.fallbacks)]
+    model = [" or ".join(models)] if child.model else []
     return ", ".join([*sorted(child.modes, reverse=True), *fork, *model])
 
 
@@ -82,40 +86,55 @@ def _painted(cell: str) -> str:
     return cell.replace(mark, style(mark, fg=_COLOURS[mark])) if mark in _COLOURS else cell
 
 
-def _footnotes(view: SessionView) -> list[str]:
-    plan = view.plan
+def _footnotes(sight: Sight) -> list[str]:
+    plan, active = sight.plan, {*sight.view.active}
     native = [id for id, entry in sorted(plan.entries.items()) if not entry.child]
     notes = {
-        "Tool entries on": [id for id in native if id in view.active],
-        "Tool entries off": [id for id in native if id not in view.active],
+        "Tool entries on": [id for id in native if id in active],
+        "Tool entries off": [id for id in native if id not in active],
+        "Unavailable": [f"{id} ({why})" for id, why in sorted(sight.unavailable.items())],
         "Gates": [f"{name} ({gate.action})" for name, gate in sorted(plan.deny.items())],
         "Presets": sorted(plan.session.presets),
         "Baselines": sorted(plan.baselines),
+        "Models for main": plan.session.models * (plan.session.models != ("*",)),
+        "Hosts": plan.targets * (plan.targets != ("dsh",) and not sight.host),
     }
-    return ["", *(_wrapped(f"{title}: ", items) for title, items in notes.items() if items)]
+    return ["", *(wrapped(f"{title}: ", items) for title, items in notes.items() if items)]
 
 
-def render_agent(view: SessionView, agent: AgentView) -> str:
-    entry = view.plan.entries.get(agent.agent)
-    child = entry.child if entry else None
-    verdicts = {} if child else view.verdicts({*agent.tools})
-    asks = [tool for tool in agent.tools if verdicts.get(tool) == "ask"]
-    limits = to_builtins(child.limits) if child and child.limits else {}
-    facts = {
-        "Runs as": [_how(child)] if child else [],
-        "Limits": [f"{key} {value:,}" for key, value in limits.items()],
-        "Powers": sorted(powers_of(view.plan, agent.tools)) or ["none"],
-        "Tools": [tool for tool in agent.tools if verdicts.get(tool) != "ask"] or ["none"],
-        "Asks": asks,
-        "Refused": ["every other tool"] if child else [*agent.deny],
-    }
-    lines = [_wrapped(f"{title + ':':9}", items) for title, items in facts.items() if items]
-    prompt = textwrap.indent(visible(agent.prompt, keep="\n\t"), "  ") or "  (nothing)"
-    title = style(agent.agent, bold=True)
-    return _page([title, *lines, "", style("Added to its prompt:", bold=True), prompt])
+def _rules(plan: Plan) -> Iterator[str]:
+    lines = []
+    for name, rule in sorted(plan.rules.items()):
+        closed = (f"{v} {some(getattr(rule, v))}" for v in VERBS if getattr(rule, v))
+        whom = rule.applies_to if isinstance(rule.applies_to, str) else some(rule.applies_to)
+        loose = ", no sandbox" * (not rule.sandbox)
+        lines.append(
+            (
+                name,
+                f"{rule.action} {'; '.join(closed)}{exceptions(rule.except_)} (for {whom}{loose})",
+            )
+        )
+    for id, entry in sorted(plan.entries.items()):
+        for verb in VERBS if entry.child and (only := entry.child.only) else ():
+            if (listed := getattr(only, verb)) is not None:
+                lines.append((id, f"may {verb} {f'only {some(listed)}' if listed else 'nothing'}"))
+    yield from ["Rules:"] * bool(lines)
+    yield from (wrapped(f"  {visible(name)}: ", [words]) for name, words in lines)
 
 
-def _wrapped(title: str, items: Iterable[str]) -> str:
+def exceptions(patterns: Names) -> str:
+    if len(patterns) > _MOST_PATTERNS + 1:
+        return f", with {len(patterns):,} exceptions"
+    return f"; except {', '.join(patterns)}" * bool(patterns)
+
+
+def some(patterns: Names) -> str:
+    if len(patterns) <= _MOST_PATTERNS + 1:
+        return ", ".join(patterns)
+    return f"{', '.join(patterns[:_MOST_PATTERNS])} and {len(patterns) - _MOST_PATTERNS:,} more"
+
+
+def wrapped(title: str, items: Iterable[str]) -> str:
     return textwrap.fill(
         visible(", ".join(items)),
         min(100, shutil.get_terminal_size().columns),

@@ -32,3 +32,10 @@ def all_powers(plan: Plan) -> list[str]:
 
 def powers_of(plan: Plan, tools: Iterable[str]) -> set[str]:
     return {power for tool in tools for power in plan.powers.get(tool, ())}
+
+
+def allows_every_capability(plan: Plan) -> bool:
+    """A plan spells out an allowlist that its policy leaves unset, as all that it knows."""
+    from obagent.policy.inventory import built_in_capabilities
+
+    return {*built_in_capabilities().ids, *plan.bindings} <= {*plan.allowlists.capabilities}

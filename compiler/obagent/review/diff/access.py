@@ -49,14 +49,6 @@ class Access:
     def closed_to(self, child: str) -> dict[str, Names]:
         return self._gates.closing(child, self._tools)
 
-    @cached_property
-    def allows_every_capability(self) -> bool:
-        """A plan spells out an allowlist that its policy leaves unset, as all that it knows."""
-        from obagent.policy.inventory import built_in_capabilities
-
-        known = {*built_in_capabilities().ids, *self.plan.bindings}
-        return known.issubset(self.plan.allowlists.capabilities)
-
 
 def telling_names(old: Plan, new: Plan) -> set[str]:
     """Return a name for each way in which the two plans can treat a tool.

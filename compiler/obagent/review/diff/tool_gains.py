@@ -12,6 +12,7 @@ from msgspec import Struct
 from obagent.plan.names import CHILDREN, GROUPS, HOST_CHILDREN, MAIN, MODEL_MADE, REPLY_TOOL
 from obagent.plan.record import Names, names
 from obagent.review.diff.access import Access
+from obagent.review.powers import allows_every_capability
 
 Powers = Callable[[Iterable[str]], frozenset[str]]
 
@@ -43,7 +44,7 @@ class ToolGains:
         """The capabilities that only the allowlist kept from children."""
         before, after = (side.plan.allowlists.capabilities for side in (self.before, self.after))
         added = names({*after} - {*before})
-        return () if added and self.before.allows_every_capability else added
+        return () if added and allows_every_capability(self.before.plan) else added
 
     def _compare_main(self) -> None:
         before, after = self.before, self.after

@@ -5,12 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from obagent.judge.reach import Reach
-from obagent.judge.view import SessionView
 from obagent.plan.names import MAIN, REPLY_TOOL
 from obagent.plan.record import Names
-from obagent.review.matrix import Row, startable_roles
-from obagent.review.powers import all_powers, powers_of
+from obagent.review.matrix import Row, own_powers, startable_roles
+from obagent.review.powers import all_powers
+from obagent.review.sight import Sight
 
 # The main agent, in this session or only in another; a person, for a role; or nobody at all.
 Starter = Literal["now", "later", "person", "nobody"]
@@ -23,8 +22,9 @@ class Branch(Struct, frozen=True):
     agents: list[str]
 
 
-def branches(view: SessionView, reach: Reach, rows: Sequence[Row]) -> list[Branch]:
+def branches(sight: Sight, rows: Sequence[Row]) -> list[Branch]:
     """Order them by starter, then by what they add to the main agent, then by power."""
+    view, reach = sight.view, sight.reach
     children = [row for row in rows if row.agent != MAIN]
     now = {child for _, child in reach.delegations(view)}
     later = {child for tool, child in reach.delegations() if tool != REPLY_TOOL} - now
@@ -36,8 +36,8 @@ def branches(view: SessionView, reach: Reach, rows: Sequence[Row]) -> list[Branc
         "nobody": {row.agent for row in children} - now - later - roles,
     }
     own = {
-        "now": powers_of(view.plan, view.offered),
-        "later": powers_of(view.plan, reach.widest.offered),
+        "now": own_powers(sight, MAIN),
+        "later": own_powers(Sight(reach.widest), MAIN),
     }
     order = {power: index for index, power in enumerate(all_powers(view.plan))}
     found = []

@@ -13,6 +13,9 @@ const all = (type, selector, within = document) =>
 /** An id has `_` where a role's name has `-`. @param {string} text */
 const folded = (text) => text.toLowerCase().replaceAll('-', '_')
 
+/** @param {string} hash */
+const byHash = (hash) => document.getElementById(hash.slice(1))
+
 const [words] = all(HTMLInputElement, '#words')
 const [onlyOn] = all(HTMLInputElement, '#only-on')
 const [bar] = all(HTMLElement, '.bar')
@@ -29,7 +32,15 @@ const agents = all(HTMLTableRowElement, '#matrix tbody tr').map((row, index) => 
       .join(' '),
   ),
 }))
-const rewinds = ['#matrix tbody a', '#agents summary'].map((list) => roam(all(HTMLElement, list)))
+const powers = all(HTMLDetailsElement, '.power').map((block) => ({
+  block,
+  holdings: all(HTMLElement, 'tbody tr', block).map((row) => ({
+    row,
+    links: all(HTMLAnchorElement, 'th a', row),
+    rest: all(HTMLDetailsElement, 'th details', row),
+  })),
+}))
+const rewinds = ['#matrix tbody th a', '#agents summary'].map((list) => roam(all(HTMLElement, list)))
 
 function filter() {
   const wanted = folded(words.value).split(/\s+/)
@@ -42,20 +53,36 @@ function filter() {
     row.hidden = card.hidden = !matches
   }
   const shown = agents.filter(({ row }) => !row.hidden)
+  filterPowers(shown.length < agents.length)
   count.textContent = `${shown.length} of ${agents.length}`
   for (const note of all(HTMLElement, '.none')) note.hidden = shown.length > 0
   for (const rewind of rewinds) rewind()
 }
 
+/** Keep the picked powers, and in each the agents that are shown. @param {boolean} narrowed */
+function filterPowers(narrowed) {
+  const picked = columns.filter((column) => column.ariaPressed === 'true').map(({ value }) => value)
+  for (const { block, holdings } of powers) {
+    for (const { row, links, rest } of holdings) {
+      for (const link of links) link.hidden = Boolean(byHash(link.hash)?.hidden)
+      for (const more of rest) more.open = more.classList.toggle('flat', narrowed)
+      row.hidden = links.every((link) => link.hidden)
+    }
+    const empty = narrowed && holdings.every(({ row }) => row.hidden)
+    block.hidden = empty || (picked.length > 0 && !picked.includes(block.dataset.power ?? ''))
+    block.open ||= !block.hidden && (narrowed || picked.length > 0)
+  }
+}
+
 /** Filtering moves all that lies below, so return to the top of the list that was being read. */
 function filterInView() {
-  const lists = all(HTMLElement, '#powers, #agents')
+  const lists = all(HTMLElement, '#powers, #where, #agents')
   const list = lists.findLast((each) => each.getBoundingClientRect().top < innerHeight / 2)
   filter()
   const section = list ?? lists[0]
-  const [panel, none] = all(HTMLElement, '.panel, .none', section)
-  panel.scrollTop = 0
-  const [first = none] = all(HTMLElement, ':is(tbody tr, details):not([hidden])', section)
+  for (const panel of all(HTMLElement, '.panel', section)) panel.scrollTop = 0
+  const items = all(HTMLElement, 'tbody th, .panel > details > summary, .none', section)
+  const first = items.find((item) => !item.closest('[hidden]')) ?? section
   const { top, bottom } = first.getBoundingClientRect()
   if (top < bar.getBoundingClientRect().bottom || bottom > innerHeight) section.scrollIntoView()
 }
@@ -67,14 +94,13 @@ function clearFilters() {
   filter()
 }
 
-/** Open the agent that a link names. @param {string} hash */
+/** Show what a link names, though it is filtered out or closed. @param {string} hash */
 function reveal(hash) {
-  const card = document.getElementById(hash.slice(1))
-  if (!(card instanceof HTMLDetailsElement)) return
-  if (card.hidden) clearFilters()
-  card.open = true
-  card.scrollIntoView()
-  card.querySelector('summary')?.focus()
+  const target = byHash(hash)
+  if (target?.closest('[hidden]')) clearFilters()
+  target?.closest('details')?.setAttribute('open', '')
+  target?.scrollIntoView()
+  if (target instanceof HTMLDetailsElement) target.querySelector('summary')?.focus()
 }
 
 /**
