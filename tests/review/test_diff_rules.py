@@ -228,6 +228,8 @@ CHECK = "checks: {c: {agent: '%s', except: [%s], cannot: [%s]}}"
             CHECK % ("code_review", "", "{write: ./src/a/}"),
         ),
         (GATE % "read: [~/], except: [./src/]", GATE % "read: [~/], except: [./src/, ./lib/]"),
+        (GATE % "read: [~/]", GATE % "read: [~/], except: [./]"),
+        (GATE % "write: [//home/]", GATE % "write: [//home/], except: [~/notes/]"),
     ],
 )
 def test_a_looser_setting_widens_and_the_way_back_does_not(tight, loose):
