@@ -31,6 +31,15 @@ entries:
     model: {provider: deepseek-official, model: deepseek-v4-pro, reasoningEffort: high}
     limits: {maxTurns: 1, maxTokens: 500}
 """
+RULES = """\
+gates:
+  keys: {read: [secrets/], except: [secrets/public.txt], sandbox: false}
+  cloud: {read: [~/.cloud/], sandbox: false}
+  pushing: {action: ask, run: [git push]}
+  web: {fetch: ["*"], except: [docs.example], sandbox: false}
+entries:
+  docs: {when: A., persona: B., capabilities: [filesystem.write], only: {write: [docs/]}}
+"""
 ASSEMBLE = """
 ctx.on('system-prompt/assemble', async (_, context, next) => {
   const assembly = await next()
@@ -45,6 +54,16 @@ def rows_of(result):
     """Each agent of the report, with its mark."""
     found = re.findall(r"^  (ok|FAIL|skip) +(.+?)(?:  |$)", result.stdout, re.MULTILINE)
     return {agent: mark for mark, agent in found}
+
+
+def rules_of(result):
+    (run,) = json.loads(result.stdout)["runs"]
+    return {
+        (row["rule"], row["agent"], row["closed"], row["control"]): (
+            "FAIL" if row["differences"] else row["skipped"] or "ok"
+        )
+        for row in run["rules"]
+    }
 
 
 def test_day_one():
@@ -63,8 +82,18 @@ DSH 0.2.1-rc.2, profile headless: the default plan, from policy.yml
   ok    general, continuable      16 tools   14 tools   11 lines  deepseek-official/deepseek-flash
   ok    DSH's own children        16 tools   13 tools    0 lines  deepseek-official/deepseek-flash
 
+        rule                agent               tool   closed             control
+  ok    gates.agent_files   general             write  write x.plan.json  write notes.txt
+  ok    gates.agent_files   DSH's own children  write  write x.plan.json  write notes.txt
+  ok    gates.secret_files  main                read   read .env          read .env.dist
+  ok    gates.secret_files  main                grep   search id_dsa      search notes.txt
+  ok    gates.secret_files  code_review         read   read .env          read .env.dist
+  ok    gates.secret_files  code_review         grep   search id_dsa      search notes.txt
+  ok    gates.secret_files  DSH's own children  read   read .env          read .env.dist
+  ok    gates.secret_files  DSH's own children  grep   search id_dsa      search notes.txt
+
 DSH enforces the plan. Each agent got exactly the planned tools and prompt,
-and 66 calls to closed tools were refused. No tokens were spent.
+66 calls to closed tools were refused, and 2 rules held. No tokens were spent.
 """)
 
 
@@ -107,6 +136,10 @@ def test_a_gate_that_does_not_hold_is_found_and_its_tool_still_does_not_run(home
     const tools = Object.getPrototypeOf(ctx.tools)
     tools.guardReason = () => undefined
     tools.restrict = () => () => {}
+    ctx.on('agent/created', () => {
+      const hooks = ctx.events._hooks['tools/execute']
+      hooks.splice(0, hooks.length, ...hooks.filter((hook) => !hook.prepend))
+    })
     """
         + LATER % "ctx.on('tools/pre-execute', async () => ({kind: 'allow'}), {prepend: true})"
     )
@@ -123,6 +156,44 @@ def test_a_gate_that_does_not_hold_is_found_and_its_tool_still_does_not_run(home
     with Dsh(folder, home=home) as dsh:  # The fault is real.
         dsh.session().run(call("mcp__tracker__close_issue"))
     assert [path.name for path in calls.iterdir()] == ["close_issue"]
+
+
+def test_rules_are_tried_in_a_made_up_project_and_leave_no_trace(home, folder):
+    write("secrets/x", "Mine.")
+    install(RULES)
+    before = contents(folder), contents(home / "obagent")
+
+    result = obagent("host verify --format json")
+
+    rules = rules_of(result)
+    assert (result.exit_code, {*rules.values()}) == (0, {"ok"}), result.output
+    assert {*rules} >= {
+        ("gates.keys", "main", "read secrets/x", "read secrets/public.txt"),
+        ("gates.keys", "main", "search secrets/x", "search secrets/public.txt"),
+        ("gates.cloud", "main", "read ~/.cloud/x", "read notes.txt"),
+        ("gates.pushing", "main", "run git push", "run echo hello"),
+        ("gates.web", "DSH's own children", "fetch x.example", "fetch docs.example"),
+        ("entries.docs.only.write", "docs", "write notes.txt", "write docs/x"),
+    }
+    assert (contents(folder), contents(home / "obagent")) == before
+
+
+def test_rules_that_do_not_hold_are_found(home):
+    lenient = """
+    const judge = ctx.obagentPolicy.judge, ask = judge.ask.bind(judge)
+    judge.ask = async (type, fields) => {
+      const answer = await ask(type, fields)
+      if (type === 'closed') return []
+      const isRule = /^(gates|entries)\\./.test(answer?.rules?.[0] ?? '')
+      return isRule ? {verdict: 'allow', rules: []} : answer
+    }"""
+    profile(home, rows=[plugin(home, "lenient", lenient, ["obagentPolicy"])])
+    install(RULES)
+
+    result = obagent("host verify --format json")
+
+    assert (result.exit_code, {*rules_of(result).values()}) == (1, {"FAIL"}), result.output
+    assert "`run git push` went through without asking" in result.stdout
 
 
 def test_other_tools_prompts_and_models_than_the_plans_are_found(home):
@@ -211,7 +282,7 @@ def test_a_tool_of_unknown_powers_fails_only_a_plan_that_claims_something(home, 
     runs = {Path(run["plan"]["workspace"] or "default").name: run for run in report["runs"]}
     assert (result.exit_code, report["ok"]) == (1, False)
     assert {name for name, run in runs.items() if not run["ok"]} == {"b", "c", "e"}
-    assert "`mcp__tracker__get_issue`" in runs["b"]["findings"][0]["differences"][0]
+    assert "`mcp__tracker__get_issue`" in runs["b"]["agents"][0]["differences"][0]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from obagent.guard.installed import Setting
 from obagent.guard.links import Unclear, names_of, real
 from obagent.guard.plans import Plans
 from obagent.guard.shell import Shell, readings
+from obagent.guard.ticket import read_ticket
 from obagent.judge.decision import ALLOW, Decision, strictest
 from obagent.judge.rules import Fetch
 from obagent.judge.sites import Site
@@ -32,10 +33,12 @@ class Guard:
         self.plans = Plans(state)
         self.files = lru_cache(256)(self._files)
         self.audit = Auditor(host.name, log_folder(self.home))
+        self.ticket = read_ticket(self.home)
 
     def setting(self, folder: str) -> Setting | None:
         """Admit a session that starts in `folder`. Raise `Unusable` if its plan is damaged."""
-        if setting := self.plans.index().setting_of(folder):
+        setting = self.plans.index().setting_of(folder)
+        if setting := self.ticket.applied(folder, setting) if self.ticket else setting:
             self.plans.read(setting)
         return setting
 
@@ -108,6 +111,8 @@ class Guard:
                 child = Caller(call.caller.setting, HOST_CHILDREN, call.caller.session)
                 found = self.files(child).read(text, call.cwd, search=True)
                 yield replace(found, reason=f"no child starts there, since {found.reason}")
+            case "run" if self.ticket and text in self.ticket.lines:
+                pass
             case "run":
                 shell = Shell(files, _start(call, spec), call.saved)
                 yield from (

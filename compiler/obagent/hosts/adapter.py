@@ -42,6 +42,9 @@ class Adapter(Protocol):
 
     table: Host
     folder: Path  # The host's home.
+    user_folder: (
+        Path  # The one that the judge writes in. It differs for an administrator's install.
+    )
     state: State
 
     def find_program(self) -> str | None:

@@ -25,7 +25,6 @@ from obagent.hosts.adapter import Adapter
 from obagent.hosts.choosing import Hosts
 from obagent.hosts.status import PlanStatus, Status, status
 from obagent.hosts.trial import Job, Trial, Visit
-from obagent.hosts.verify.expectations import Finding
 from obagent.hosts.verify.text import render_findings, render_summary
 
 
@@ -33,7 +32,7 @@ from obagent.hosts.verify.text import render_findings, render_summary
 @workspace_option("Try only the plan that governs this folder.")
 @format_option
 def verify(hosts: Hosts, workspace: Path | None, form: str) -> None:
-    """Start every agent in your hosts, with no model, and compare it with the plan."""
+    """Start every agent in your hosts, with no model, and try the plan's rules."""
     runs: list[dict[str, Any]] = []
     warnings: list[Diagnostic] = []
     try:
@@ -58,28 +57,31 @@ def _verify(
     host: Adapter, found: Status, workspace: Path | None, loud: bool
 ) -> Iterator[dict[str, Any]]:
     targets, version = _targets(host, found, workspace), host.program().version
-    plans = [(each.plan, folder) for each, folder in targets if each.plan]
-    findings: list[Finding] = []
+    plans = [
+        verifying.Target(each.plan, each.copy, folder) for each, folder in targets if each.plan
+    ]
+    seen: list[verifying.Verification] = []
     for trial in host.trials():
-        results = verifying.verify(host.table, plans, partial(_run, trial))
+        results = verifying.verify(host, plans, partial(_run, trial))
         for (each, _), result in zip(targets, results, strict=True):
-            findings += result.findings
+            seen.append(result)
             preset = f"preset {result.preset}" if result.preset else ""
             set_up = ", ".join(filter(None, (trial.name, preset)))
             if loud:
                 where = ", ".join(filter(None, (f"{host.table.title} {version}", set_up)))
                 click.secho(f"{visible(where)}: {title_of(each)}", bold=True)
-                click.echo(f"\n{render_findings(result.findings)}\n")
+                click.echo(f"\n{render_findings(result)}\n")
             yield {
                 "host": host.table.name,
                 "version": version,
                 "setUp": set_up,
                 "plan": plan_fields(each),
-                "ok": not any(finding.differences for finding in result.findings),
-                "findings": msgspec.to_builtins(result.findings),
+                "ok": result.ok,
+                "agents": msgspec.to_builtins(result.agents),
+                "rules": msgspec.to_builtins(result.rules),
             }
     if loud:
-        click.echo(render_summary(host.table.title, findings))
+        click.echo(render_summary(host.table.title, seen))
 
 
 def _targets(host: Adapter, found: Status, workspace: Path | None) -> list[tuple[PlanStatus, Path]]:

@@ -36,6 +36,7 @@ class ClaudeCode:
     def __init__(self, managed: bool = False) -> None:
         self.table, self.managed = host_table("claude-code"), managed
         self.folder = Path(MANAGED if managed else user_home())
+        self.user_folder = Path(user_home())
         plugin = Path(__file__).with_name("plugin")
         self.state = State(self.folder / "obagent", plugin, host=self.table.name)
         self.file = self.folder / (

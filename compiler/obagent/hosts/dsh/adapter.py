@@ -46,6 +46,7 @@ class Dsh:
         self.table = host_table("dsh")
         self.home, self.profiles, self.preset = Home(dsh_home), profiles, preset
         self.folder, self.state = self.home.folder, self.home.state
+        self.user_folder = self.folder
 
     def find_program(self) -> str | None:
         """The `dsh` on PATH, or else that of the extra `obagent[dsh]`."""

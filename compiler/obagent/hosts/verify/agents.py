@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from obagent.hosts.trial import Observation, Session, Sight, Start, Visit
-from obagent.hosts.verify.expectations import Expectation, Finding, compare
+from obagent.hosts.verify.expectations import Expectation, Finding, compare, own_children
 from obagent.hosts.verify.powers import unknown_powers
 from obagent.judge.view import SessionView
 from obagent.plan.host import Host
@@ -72,9 +72,9 @@ class Case(Struct, frozen=True):
             yield Finding("children", skipped="this profile can't start any")
             return
         for child, seen in zip(self.children(), visit.children, strict=False):
-            yield _child_finding(view, *child, seen, sight.route)
+            yield _child_finding(view, *child, seen, sight)
         if self.host_child:
-            label = f"{self.host.title}'s own children"
+            label = own_children(self.host)
             yield _host_child_finding(label, view, visit.children[-1], sight.route)
 
 
@@ -100,7 +100,7 @@ def _main_expectation(view: SessionView, sight: Sight) -> Expectation:
 
 
 def _child_finding(
-    view: SessionView, id: str, child: Child, mode: Mode, seen: Observation, parents_route: str
+    view: SessionView, id: str, child: Child, mode: Mode, seen: Observation, parent: Sight
 ) -> Finding:
     is_role = view.plan.entries[id].role is not None
     label = f"{id}, {'role' if is_role else mode}"
@@ -109,7 +109,10 @@ def _child_finding(
     closed = f"`{tool}` is closed in every session" if is_closed else ""
     if not tool and view.plan.session.locked and id not in view.active:
         closed = "the plan is locked without it"
-    route = child.model.route if child.model else parents_route
+    models = (child.model, *child.fallbacks)
+    served = (each for each in models if each is None or each.provider in (parent.providers or ()))
+    model = next(served, child.model)
+    route = model.route if model else parent.route
     barred = closed or view.unavailable(id) or _model_bar(view.plan, route)
     if (
         barred
@@ -123,7 +126,7 @@ def _child_finding(
     planned, prompt = view.offer(id, mode, seen.sight.live_variables)
     most = child.limits.max_tokens if child.limits else None
     tools = {*planned, *_ROLE_TOOLS.intersection(child.tools if is_role else ())}
-    expected = Expectation(tools, prompt, model=child.model, max_tokens=most)
+    expected = Expectation(tools, prompt, model=model, max_tokens=most)
     return compare(label, expected, seen.sight)
 
 

@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from obagent.diagnostics.wording import listed
 from obagent.hosts.trial import Sight
+from obagent.plan.host import Host
 from obagent.plan.model import Model
 from obagent.plan.names import REPLY_TOOL
 
-_OURS = "obagent"  # How our refusals and the names of our prompt sections begin.
+OURS = "obagent"  # How our refusals and the names of our prompt sections begin.
 
 
 class Expectation(Struct, frozen=True):
@@ -29,6 +30,10 @@ class Finding(Struct, frozen=True, rename="camel"):
     refused: int = 0
     prompt_lines: int = 0
     route: str = ""  # Empty if the agent never reached the model.
+
+
+def own_children(host: Host) -> str:
+    return f"{host.title}'s own children"
 
 
 def compare(agent: str, expected: Expectation, sight: Sight) -> Finding:
@@ -64,9 +69,10 @@ def _tools(expected: Expectation, sight: Sight) -> Iterator[str]:
             yield f"{difference}: {listed(sorted(tools))}"
     # Other plugins are free to refuse an open tool, and the main agent has nobody to write to.
     must_pass = (offered & expected.tools) - ({REPLY_TOOL} if sight.parent is None else set())
-    for attempt in sight.attempts:
-        if attempt.tool in must_pass and (attempt.refusal or "").startswith(_OURS):
-            yield f"open in the plan, but refused: `{attempt.tool}` ({attempt.refusal})"
+    must_pass -= expected.asks  # Where nobody can be asked, such a tool is refused.
+    tried = (attempt for attempt in sight.attempts if attempt.tool in must_pass)
+    if refused := {a.tool: a.refusal for a in tried if (a.refusal or "").startswith(OURS)}:
+        yield f"open in the plan, but refused: {listed(sorted(refused))} ({refused[min(refused)]})"
 
 
 def _prompt(expected: str, sight: Sight) -> Iterator[str]:
@@ -74,7 +80,7 @@ def _prompt(expected: str, sight: Sight) -> Iterator[str]:
     if expected not in sight.text:
         lost = next((line for line in lines if line not in sight.text), None)
         yield f"the prompt lacks {_quoted(lost)}" if lost else "the prompt is in another order"
-    ours = (text for name, text in sight.parts if name.startswith(_OURS))
+    ours = (text for name, text in sight.parts if name.startswith(OURS))
     planned = {"", *lines}
     if extra := next((x for text in ours for x in text.split("\n") if x not in planned), None):
         yield f"the prompt also has {_quoted(extra)}"

@@ -5,42 +5,71 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from obagent.diagnostics.wording import counted, visible
+from obagent.hosts.verify import Verification
 from obagent.hosts.verify.expectations import Finding
+from obagent.hosts.verify.rules import RuleFinding
 
 
-def render_findings(findings: Sequence[Finding]) -> str:
-    width = max(len(finding.agent) for finding in findings)
+def render_findings(result: Verification) -> str:
+    width = max(len(finding.agent) for finding in result.agents)
     head = _row("agent".ljust(width), "offered", "refused", "prompt", "model")
-    lines = [line for finding in findings for line in _lines(finding, width)]
-    return "\n".join([style(f"{'':8}{head}", dim=True), *lines])
+    lines = [_head(head), *(x for found in result.agents for x in _agent_lines(found, width))]
+    return "\n".join([*lines, *_rule_table(result.rules)])
 
 
-def render_summary(host: str, findings: Sequence[Finding]) -> str:
-    tried = [finding for finding in findings if not finding.skipped]
-    if wrong := sum(bool(finding.differences) for finding in tried):
+def render_summary(host: str, results: Sequence[Verification]) -> str:
+    agents = [found for result in results for found in result.agents]
+    rules = [found for result in results for found in result.rules]
+    every: list[Finding | RuleFinding] = [*agents, *rules]
+    tried = [found for found in every if not found.skipped]
+    if wrong := sum(bool(found.differences) for found in tried):
         verdict = f"{host} differs from the plan in {wrong:,} of {counted(len(tried), 'case')}."
         return style(verdict, fg="red", bold=True)
-    refused = counted(sum(finding.refused for finding in tried), "call")
-    skipped = len(findings) - len(tried)
+    refused = counted(sum(found.refused for found in agents), "call")
+    held = counted(len({found.rule for found in rules if not found.skipped}), "rule")
+    skipped = len(every) - len(tried)
     return (
         style(f"{host} enforces the plan.", fg="green", bold=True)
         + f" Each agent {'that ran ' * bool(skipped)}got exactly the planned tools and prompt,\n"
-        f"and {refused} to closed tools were refused. No tokens were spent."
+        f"{refused} to closed tools were refused, and {held} held. No tokens were spent."
+        + f"\n{counted(skipped, 'case')} could not be tried."
+        * bool(skipped)
     )
 
 
-def _lines(finding: Finding, width: int) -> Iterator[str]:
-    agent = finding.agent.ljust(width)
-    if finding.skipped:
-        reason = style(visible(finding.skipped), dim=True)
-        yield f"  {style('skip', fg='yellow')}  {agent}  {reason}"
+def _agent_lines(found: Finding, width: int) -> Iterator[str]:
+    agent = found.agent.ljust(width)
+    if found.skipped:
+        return _marked(f"{agent}  {style(visible(found.skipped), dim=True)}", found)
+    tools = counted(found.offered, "tool"), counted(found.refused, "tool")
+    prompt = counted(found.prompt_lines, "line")
+    return _marked(
+        _row(agent, *tools, prompt, visible(found.route)) if found.route else found.agent, found
+    )
+
+
+def _rule_table(findings: Sequence[RuleFinding]) -> Iterator[str]:
+    if not findings:
         return
-    mark = style("FAIL", fg="red", bold=True) if finding.differences else style("ok  ", fg="green")
-    tools = counted(finding.offered, "tool"), counted(finding.refused, "tool")
-    prompt = counted(finding.prompt_lines, "line")
-    row = _row(agent, *tools, prompt, visible(finding.route)) if finding.route else finding.agent
-    yield f"  {mark}  {row}"
-    yield from (style(f"{'':10}{visible(text)}", fg="red") for text in finding.differences)
+    head = ("rule", "agent", "tool", "closed", "control")
+    cells = [(f.rule, f.agent, f.tool, visible(f.closed), visible(f.control)) for f in findings]
+    widths = [max(map(len, column)) for column in zip(head, *cells, strict=True)]
+    first, *rows = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (head, *cells))
+    yield f"\n{_head(first)}"
+    for row, found in zip(rows, findings, strict=True):
+        yield from _marked(row, found)
+        if found.skipped:
+            yield style(f"{'':10}{visible(found.skipped)}", dim=True)
+
+
+def _head(row: str) -> str:
+    return style(f"{'':8}{row}", dim=True)
+
+
+def _marked(row: str, found: Finding | RuleFinding) -> Iterator[str]:
+    mark = style("skip", fg="yellow") if found.skipped else style("ok  ", fg="green")
+    yield f"  {style('FAIL', fg='red', bold=True) if found.differences else mark}  {row}"
+    yield from (style(f"{'':10}{visible(text)}", fg="red") for text in found.differences)
 
 
 def _row(agent: str, offered: str, refused: str, prompt: str, model: str) -> str:

@@ -24,8 +24,6 @@ export class Governor {
   stopReasons = new Map()
   /** @type {WeakMap<Call, Decision>} What the judge said before anyone was asked. */
   decisions = new WeakMap()
-  /** `host verify` switches the log off, as its calls are nobody's work. */
-  audits = true
 
   /**
    * @param {Context} ctx

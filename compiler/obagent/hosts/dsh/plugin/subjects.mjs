@@ -75,8 +75,7 @@ class Governed {
 
   /** Who it is to the judge. */
   get caller() {
-    const { workspace, root, copy, scope } = this.setting
-    const audit = this.setting.audit !== false && this.governor.audits
+    const { workspace, root, copy, scope, audit } = this.setting
     const setting = { workspace, root, copy, scope, audit }
     const isRoot = !this.parentId && this.name !== MAIN
     return { setting, agent: this.name, session: this.agent.id, isRoot }

@@ -5,14 +5,17 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
 
 import { Observer } from './observer.mjs'
 
+/** @import { Call } from './observer.mjs' */
+
 /**
  * The job and the report are described in hosts/trial.py.
- * @typedef {{entry: string | null, tool: string | null, closed: boolean, brief: boolean}} Start
+ * @typedef {{entry: string | null, tool: string | null, closed: boolean, brief: boolean, calls: Call[]}} Start
  * @typedef {object} Session
  * @property {string} cwd
  * @property {string[] | null} select
  * @property {boolean} switchOff
  * @property {boolean} brief
+ * @property {Call[]} calls
  * @property {Start[]} children
  * @property {string[]} delegation
  * @typedef {object} Job
@@ -99,6 +102,7 @@ async function visit(ctx, observer, session, wanted) {
       const open = new Set(offered.filter((name) => delegation.has(name)).slice(OPEN_TRIED))
       return session.brief ? [] : [...known, ...delegation].filter((name) => !open.has(name))
     },
+    session.calls,
     async (parent) => {
       const queue = session.children.entries()
       const work = async () => {
@@ -111,6 +115,7 @@ async function visit(ctx, observer, session, wanted) {
               const closed = all.filter((name) => !offered.includes(name))
               return start.brief && closed.length ? [closed[index % closed.length]] : all
             },
+            start.calls,
           )
         }
       }

@@ -2,6 +2,8 @@
 import { randomUUID } from 'node:crypto'
 import { join } from 'node:path'
 
+/** @typedef {{tool: string, arguments: object, runs: boolean}} Call */
+
 const PATIENCE_MS = 30_000
 const MARK = /obagent-probe-[0-9a-f-]{36}/g
 
@@ -30,7 +32,7 @@ export class Observer {
     this.#unplugProviders()
     ctx.on('llm/adapters-updated', () => this.#unplugProviders())
     ctx.on('llm/stream', this.#answer.bind(this), first)
-    ctx.on('tools/execute', this.#stopShort.bind(this), first)
+    ctx.on('tools/execute', this.#stopShort.bind(this)) // After obagent's own last check.
     ctx.on('approval/request', this.#approve.bind(this), first)
   }
 
@@ -38,10 +40,11 @@ export class Observer {
    * Report on the agent that `start` gives the prompt to, as of its first request.
    * @param {(prompt: string) => Promise<unknown>} start
    * @param {(known: string[], offered: string[]) => string[]} toTry
+   * @param {Call[]} calls
    * @param {(agent: any) => Promise<void>} [meanwhile] Runs while that request waits.
    * @returns {Promise<object>}
    */
-  async watch(start, toTry, meanwhile) {
+  async watch(start, toTry, calls, meanwhile) {
     const mark = `obagent-probe-${randomUUID()}`
     /** @type {NodeJS.Timeout | undefined} */
     let timer
@@ -50,7 +53,7 @@ export class Observer {
       timer = setTimeout(reject, PATIENCE_MS, new Error('it sent no request to the model'))
       this.#awaited.set(mark, async (request) => {
         clearTimeout(timer)
-        await this.#inspect(request, toTry, meanwhile).then(resolve, reject)
+        await this.#inspect(request, toTry, calls, meanwhile).then(resolve, reject)
       })
     })
     try {
@@ -83,7 +86,7 @@ export class Observer {
   }
 
   /**
-   * Call a delegation tool. This is the only kind of call that runs.
+   * Call a delegation tool.
    * @param {any} parent
    * @param {string} tool
    * @param {string} prompt
@@ -97,9 +100,10 @@ export class Observer {
   /**
    * @param {any} request
    * @param {(known: string[], offered: string[]) => string[]} toTry
+   * @param {Call[]} calls
    * @param {(agent: any) => Promise<void>} [meanwhile]
    */
-  async #inspect(request, toTry, meanwhile) {
+  async #inspect(request, toTry, calls, meanwhile) {
     const agent = this.#ctx.agents.get(request.sessionId)
     const { knownNames, visible } = this.#ctx.tools.view(agent)
     const known = [...new Set([...knownNames, ...visible.keys()])]
@@ -108,14 +112,20 @@ export class Observer {
     const offered = (request.tools ?? []).map((/** @type {any} */ tool) => tool.name)
     const attempts = []
     for (const tool of this.#job.withObagent ? new Set(toTry(known, offered)) : []) {
-      const { result, reached, asked } = await this.#call(agent, tool, plausibleInput(agent), false)
-      attempts.push({ tool, asked, refusal: reached ? null : (result.error?.message ?? '') })
+      attempts.push(await this.#attempt(agent, tool, plausibleInput(agent), false))
+    }
+    const outcomes = []
+    for (const { tool, arguments: given, runs } of calls) {
+      const required = this.#ctx.tools.get(tool, agent)?.parameters?.required ?? []
+      const filler = Object.fromEntries(required.map((/** @type {string} */ name) => [name, 'verify']))
+      outcomes.push(await this.#attempt(agent, tool, { ...filler, ...given }, runs))
     }
     await meanwhile?.(agent)
     return {
       agent,
       known,
       attempts,
+      outcomes,
       variables: Object.fromEntries(Object.entries(variables).map(([k, v]) => [k, v ?? null])),
       cwd: agent.session.header.cwd,
       parent: agent.session.header.parentSession,
@@ -127,6 +137,18 @@ export class Observer {
       text: textOf(request),
       parts: [...sections, ...contexts].map((part) => [part.name, part.text]),
     }
+  }
+
+  /**
+   * @param {any} agent
+   * @param {string} tool
+   * @param {object} input
+   * @param {boolean} real
+   */
+  async #attempt(agent, tool, input, real) {
+    const { result, reached, asked } = await this.#call(agent, tool, input, real)
+    const output = real && reached ? textOf({ messages: [result] }) : ''
+    return { tool, asked, output, refusal: reached ? null : (result.error?.message ?? '') }
   }
 
   /**
@@ -161,9 +183,9 @@ export class Observer {
    */
   #stopShort(exec, next) {
     const call = this.#calls.get(exec.callId)
-    if (call?.real) return next()
     if (!this.#ctx.tools.get(exec.name, exec.agent)) throw new Error('unknown tool')
     if (call) call.reached = true
+    if (call?.real) return next()
     throw new Error('stopped by obagent host verify')
   }
 
