@@ -1,5 +1,6 @@
 """What `diff --replay` adds to that command."""
 
+import gc
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -33,6 +34,7 @@ def print_with_replay(
     form: str,
 ) -> None:
     """Where a policy is new or deleted, the built-in defaults stand for the missing plan."""
+    gc.enable()  # Parsing a command line makes cycles, and there may be a million lines.
     here, folder = Path.cwd().resolve(), files[-1].resolve().parent
     top = work_tree(str(here)) or here
     # A copy that was put elsewhere for the comparison is still about this project.
