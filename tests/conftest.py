@@ -14,11 +14,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# `make test-quick` leaves out the tests in these folders, with these fixtures, or marked `slow`.
+# `make test-quick` leaves out a test that is marked `slow`, lies in one of these folders, takes one
+# of these fixtures, or whose module imports one of these helpers.
 SLOW_FOLDERS = (
     "authoring claude_code enforcement guard host opencode plugin roles sandbox web".split()
 )
 SLOW_FIXTURES = {"browser", "data", "release", "start", "start_shared"}
+SLOW_HELPERS = {"Dsh", "with_pip_settings"}
 
 
 def pytest_configure(config):
@@ -28,7 +30,8 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES.intersection(item.fixturenames):
+        needs = SLOW_FIXTURES & {*item.fixturenames} or SLOW_HELPERS & vars(item.module).keys()
+        if needs or item.path.parent.name in SLOW_FOLDERS:
             item.add_marker("slow")
 
 

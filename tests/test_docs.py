@@ -39,7 +39,12 @@ def run_transcript(transcript):
             assert done.stdout == expected, command
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def with_its_speed(page):
+    starts_a_host = "$ obagent host" in page.read_text("utf-8")
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * starts_a_host)
+
+
+@pytest.mark.parametrize("page", [*map(with_its_speed, PAGES)])
 def test_the_examples_work(page, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("COLUMNS", "100")

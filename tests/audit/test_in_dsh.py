@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from support import obagent, policy, write
 from support.audit import TESTER, logged
 from support.dsh import Dsh, call, delegate, refused
@@ -11,7 +9,6 @@ from support.dsh import Dsh, call, delegate, refused
 BODY = "session: {enabled: true}\n" + TESTER + "    selected: true\n"
 
 
-@pytest.mark.slow
 def test_a_session_is_audited_and_replayed(home, tmp_path_factory, folder):
     write(".env", "KEY=hunter2"), write("notes.md", "Private notes.")
     old = policy(BODY + "    only: {run: [ls, cat]}")

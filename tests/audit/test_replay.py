@@ -7,7 +7,7 @@ from inline_snapshot import snapshot
 from markdown_it import MarkdownIt
 
 from obagent.review.audit import exchange
-from support import git, obagent, policy, write
+from support import ROOT, git, obagent, policy, write
 from support.audit import TESTER, Session, logged, record, write_log
 
 RANK = ["allow", "ask", "deny"]
@@ -257,3 +257,12 @@ def test_a_wrong_call_in_an_export_is_reported_at_its_line(tightened):
     write("calls.json", obagent("audit --format json").stdout.replace('"allow"', '"yes"', 1))
     result = obagent("diff old.yml policy.yml --log calls.json")
     assert "would refuse 13 calls" in result.stdout and "calls.json:3" in result.stderr
+
+
+def test_an_export_of_the_first_release_with_a_log_still_opens():
+    change(TESTER, POLICIES["files"])
+    stored = ROOT / "tests/stored/2/calls.json"
+    assert targets(f"old.yml policy.yml --log '{stored}'") == {
+        "refused": ["secrets/a", "cat a"],
+        "undecided": ["cat …"],
+    }
