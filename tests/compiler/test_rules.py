@@ -278,6 +278,21 @@ class TestDefaults:
         )
         assert decision(plan, "general", "write", path).rules == ("gates.agent_files",)
 
+    @pytest.mark.parametrize(
+        ("agent", "claim", "holds"),
+        [
+            ("code_review", ".env", True),
+            ("code_review", "./app/.env.local", True),
+            ("code_review", ".env/", False),
+            ("code_review", ".env.example", False),
+            ("general", ".env", False),
+        ],
+    )
+    def test_a_check_proves_it_for_agents_with_no_shell(self, agent, claim, holds):
+        assert (
+            failure(f"checks: {{c: {{agent: {agent}, cannot: [{{read: {claim}}}]}}}}") is None
+        ) == holds
+
     def test_the_plan_names_the_files_that_the_policy_names(self):
         write("prompts/a.md", "A."), policy("", "org/base.yml")
         plan = compiled(

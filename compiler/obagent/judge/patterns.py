@@ -22,6 +22,9 @@ def claimed(verb: Verb, pattern: str, *, opening: bool) -> PatternSet[Any, Any]:
     members = (paths.PathSet.opening if opening else paths.PathSet.closing)([pattern])
     if opening and not members.patterns[0].folder:  # Files, not folders of that name.
         return members - paths.PathSet.opening([f"{pattern}/"])
+    if not opening and pattern.rpartition("/")[2].startswith(".env"):
+        # That means the file. `secret_files` leaves a virtual environment of its name open.
+        members -= paths.PathSet.closing([f"{'' if '/' in pattern else '**/'}{pattern}/*"])
     # A claim covers the project, and what it names.
     return members if members.patterns[0].anchor else members & paths.PathSet.PROJECT
 

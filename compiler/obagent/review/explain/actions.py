@@ -25,6 +25,7 @@ from obagent.review.explain.explanation import (
     check_agent,
     headline,
 )
+from obagent.review.explain.main_steps import of_main
 from obagent.review.explain.question import Question
 from obagent.review.explain.steps import Step, Trace
 
@@ -111,7 +112,7 @@ class _Asker:
         for standing, some in alike.items():
             gated = at_start.get(some[0], "allow") != "allow"
             yield Chain(
-                (*some,), standing, (*steps, *(self.trace.of_main(some[0]) if gated else ()))
+                (*some,), standing, (*steps, *(of_main(self.trace, some[0]) if gated else ()))
             )
 
     def _rules(self, holder: Holder, hold: Hold) -> Iterator[Step]:

@@ -11,6 +11,7 @@ from obagent.plan.names import GROUPS, MAIN, REPLY_TOOL, covered
 from obagent.plan.record import Names
 from obagent.policy.inventory import built_in_capabilities
 from obagent.review.diff.change import MOST_NAMED, quoted
+from obagent.review.explain.child_steps import of_child, through
 from obagent.review.explain.explanation import (
     MOST_WAYS,
     STANDINGS,
@@ -20,6 +21,7 @@ from obagent.review.explain.explanation import (
     check_agent,
     headline,
 )
+from obagent.review.explain.main_steps import of_main
 from obagent.review.explain.steps import Step, Trace
 
 
@@ -84,9 +86,9 @@ class _Main:
     def steps(self, tool: str) -> Iterator[Step]:
         if tool not in self.trace.plan.powers and tool not in self.trace.openers:
             yield Step("note", "no inventory lists it, so this holds if the host has it")
-        yield from self.trace.of_main(tool)
+        yield from of_main(self.trace, tool)
         ways = self.ways.get(tool, []) if self.verdict(tool) != "open" else []
-        yield from (self.trace.through(tool, *way) for way in ways[:MOST_WAYS])
+        yield from (through(self.trace, tool, *way) for way in ways[:MOST_WAYS])
         if len(ways) > MOST_WAYS:
             yield Step("opens", f"and {counted(len(ways) - MOST_WAYS, 'more such way')}")
 
@@ -100,7 +102,7 @@ class _Child:
         return "open" if tool in self.tools else "closed"
 
     def steps(self, tool: str) -> Iterator[Step]:
-        return self.trace.of_child(self.id, tool)
+        return of_child(self.trace, self.id, tool)
 
 
 def _tools_of(trace: Trace, name: str) -> set[str]:
