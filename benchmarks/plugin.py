@@ -2,7 +2,8 @@
 
     python benchmarks/plugin.py [--starts N] [ENTRIES...]
 
-Every entry is selected. Runs with and without the plugin take turns, so that a change in the
+Every entry is selected, 200 gates bind every agent, and the log is on. All times are by the
+clock, since the judge is another process. Runs with and without the plugin take turns, so that a change in the
 machine's load hits both.
 """
 
@@ -17,22 +18,31 @@ from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from support import git, write
 from support.dsh import Dsh, Session
 
-ROUNDS, CALLS = 11, 100
-SECONDS_OF_CPU = "const { user, system } = process.cpuUsage(); return (user + system) / 1e6"
+ROUNDS, CALLS, GATES = 11, 50, 200
+# Stand-ins do nothing, so that a tool's own time does not drown the difference.
+STAND_INS = ["todo_write", "read", "write", "bash", "web_fetch"]
+ARGUMENTS = {
+    "read": {"file_path": "src/app/a.txt"},
+    "write": {"file_path": "src/app/b.txt", "content": "A line.\n" * 100},
+    "bash": {"command": "cd src && git diff --stat | head -20; cat app/a.txt > out.txt"},
+    "web_fetch": {"url": "https://docs.example.test/page"},
+}
+STAND_IN = """ctx.on('tools/execute', async (call, next) =>
+  names.includes(call.name) ? { isError: true, content: [], error: { message: '' } } : next())"""
 MILLISECONDS_EACH = """
 const { signal } = new AbortController()
 const [tools, systemPrompt] = [ctx.get('tools'), ctx.get('systemPrompt')]
-const start = process.cpuUsage()
+const start = performance.now()
 for (let n = 0; n < calls; n++) {
   const result = name
     ? await tools.execute({ callId: 'c', name, arguments: args, agent, signal })
     : await systemPrompt.assemble({ agent, scope: agent, signal })
-  if (result.isError) throw new Error(result.error.message)
+  if (result.error?.message) throw new Error(result.error.message)
 }
-const { user, system } = process.cpuUsage(start)
-return (user + system) / 1000 / calls
+return (performance.now() - start) / calls
 """
 
 
@@ -41,23 +51,31 @@ def policy(size: int) -> str:
         "when": "Call it to look into one part of the code. " * 3,
         "persona": "Read the part that you are given, and report each risk with its line. " * 10,
         "selected": True,
+        "permission": "full",
     }
+    kinds = [
+        lambda n: {"read": [f"secrets{n}/", f"*.key{n}"], "sandbox": False},
+        lambda n: {"write": [f"src/part{n}/**/*.lock"], "sandbox": False},
+        lambda n: {"run": [f"git command{n} --force", f"program{n}"]},
+        lambda n: {"fetch": [f"*.site{n}.test"], "sandbox": False},
+    ]
+    gates = {f"gate_{number}": kinds[number % 4](number) for number in range(GATES)}
     entries = {f"agent_{number}": entry for number in range(size)}
-    return f"session: {{enabled: true}}\nentries: {json.dumps(entries)}"
+    return f"session: {{enabled: true}}\nentries: {json.dumps(entries)}\ngates: {json.dumps(gates)}"
 
 
-def start_up(dsh: Dsh) -> tuple[float, float]:
-    """Seconds, on the clock and of CPU, from launch until a first session is ready."""
+def start_up(dsh: Dsh) -> float:
+    """Seconds from launch until a first session is ready."""
     dsh.stop()
     start = time.perf_counter()
     dsh.start()
     dsh.session()
-    return time.perf_counter() - start, dsh.js(SECONDS_OF_CPU)
+    return time.perf_counter() - start
 
 
 def each_call(sessions: list[Session], tool: str | None) -> list[float]:
-    """Milliseconds of CPU for a call in each session. With no tool, for assembling a prompt."""
-    arguments = {"file_path": "a.txt"} if tool == "read" else {}
+    """Milliseconds for a call in each session. With no tool, for assembling a prompt."""
+    arguments = ARGUMENTS.get(tool, {})
     times: list[list[float]] = [[] for _ in sessions]
     for _ in range(ROUNDS):
         for session, found in zip(sessions, times, strict=True):
@@ -78,27 +96,27 @@ def measure(size: int, starts: int) -> None:
         held = stack.enter_context(Dsh(folder / "held", policy(size)))
         print(f"{f'{size:,} entries':<34}{'without':>9}{'with':>9}{'more':>9}")
         runs = [(start_up(bare), start_up(held)) for _ in range(starts)]
-        for index, label in enumerate(("start-up, s", "start-up, s of CPU")):
-            row(label, *(median(run[side][index] for run in runs) for side in (0, 1)))
+        row("start-up, s", *(median(run[side] for run in runs) for side in (0, 1)))
 
         env = {"OBAGENT_AGENT": "agent_0"}
         confined = stack.enter_context(Dsh(folder / "confined", held.plan, env=env))
         hosts = [bare, held, confined]
         for dsh in hosts:
-            dsh.add_tool("nothing")
-            (dsh.workspace / "a.txt").write_text("A line.\n")
+            dsh.js(STAND_IN, names=STAND_INS)
+            write(dsh.workspace / "src/app/a.txt", "A line.\n")
+            git("init", dsh.workspace)
         sessions = [dsh.session() for dsh in hosts]
-        row("a tool that does nothing, ms", *each_call(sessions[:2], "nothing"))
-        without, main, child = each_call(sessions, "read")
-        row("read, by the main agent, ms", without, main)
-        row("read, by a confined agent, ms", without, child)
+        for tool in STAND_INS:
+            without, main, child = each_call(sessions, tool)
+            row(f"{tool}, main agent, ms", without, main)
+            row(f"{tool}, as an entry, ms", without, child)
         row("a prompt, ms", *each_call(sessions[:2], None))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("entries", nargs="*", type=int, default=[100, 1000])
-    parser.add_argument("--starts", type=int, default=21)
+    parser.add_argument("entries", nargs="*", type=int, default=[100])
+    parser.add_argument("--starts", type=int, default=15)
     options = parser.parse_args()
     for size in options.entries:
         measure(size, options.starts)
