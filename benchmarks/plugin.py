@@ -3,8 +3,8 @@
     python benchmarks/plugin.py [--starts N] [ENTRIES...]
 
 Every entry is selected, 200 gates bind every agent, and the log is on. All times are by the
-clock, since the judge is another process. Runs with and without the plugin take turns, so that a change in the
-machine's load hits both.
+clock, since the judge is another process. Runs with and without the plugin take turns, so that a
+change in the machine's load hits both.
 """
 
 import argparse

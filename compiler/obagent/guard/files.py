@@ -14,7 +14,7 @@ from obagent.judge.agents import binds
 from obagent.judge.bounds import bounds_of
 from obagent.judge.decision import ALLOW, Decision, strictest
 from obagent.judge.paths import Location, PathSet
-from obagent.judge.rules import Read, Rules, Write
+from obagent.judge.rules import Read, Rulebook, Write
 from obagent.judge.territory import GITS_OWN, contains, refusal
 from obagent.plan.host import Host
 from obagent.plan.model import Plan
@@ -140,13 +140,12 @@ class Files:
         return {*self._unreadable.may_differ(location, names), *odd}
 
 
-def _rules_of(plan: Plan, caller: Caller, project: Project) -> Rules:
+def _rules_of(plan: Plan, caller: Caller, project: Project) -> Rulebook:
     agents = [caller.subject, *([MAIN] if caller.is_root else [])]
     gate = plan.rules.get(AGENT_FILES)
     is_bound = gate and any(binds(gate.applies_to, agent) for agent in agents)
     own_files = project.own_files(plan) if is_bound else ()
-    rules = Rules(plan, caller.subject, own_files)
-    if caller.is_root:
-        keys = {bound.key for bound in rules.bounds}
-        rules.bounds += (*(b for b in bounds_of(plan, MAIN, own_files) if b.key not in keys),)
-    return rules
+    own = [*bounds_of(plan, caller.subject, own_files)]
+    mains = bounds_of(plan, MAIN, own_files) if caller.is_root else ()
+    keys = {bound.key for bound in own}
+    return Rulebook(caller.subject, [*own, *(bound for bound in mains if bound.key not in keys)])

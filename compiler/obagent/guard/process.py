@@ -3,11 +3,12 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 
 import msgspec
 
 from obagent.guard.guard import Guard
-from obagent.guard.plans import Unusable
+from obagent.guard.plans import Plans, Unusable
 from obagent.guard.requests import AnyRequest
 from obagent.plan.host import Host
 
@@ -20,10 +21,17 @@ def installed_guard(runtime: str, home: str) -> Guard:
         return Guard(msgspec.json.decode(table.read(), type=Host), os.path.dirname(runtime), home)
 
 
-def main(runtime: str, home: str) -> None:
+def main(runtime: str, folder: str) -> None:
+    """It gets ready for a session in `folder` while the host starts. Its first line is the home."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in a terminal is meant for the host.
-    guard = installed_guard(runtime, home)
-    decode = msgspec.json.Decoder(AnyRequest).decode
+    plans, decode = Plans(os.path.dirname(runtime)), msgspec.json.Decoder(AnyRequest).decode
+    with suppress(Unusable):
+        if setting := plans.index().setting_of(folder):
+            plans.read(setting)
+    if not (home := sys.stdin.buffer.readline()):
+        return
+    guard = installed_guard(runtime, msgspec.json.decode(home, type=str))
+    guard.plans = plans
     for line in sys.stdin.buffer:
         _end_in(MAX_SECONDS)
         try:

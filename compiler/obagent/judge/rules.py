@@ -81,9 +81,26 @@ class Rulebook:
         return strictest(self._run(action))
 
     def _file(self, verb: Verb, location: Location, *, only: bool = True) -> Decision:
-        bounds = (bound for bound in self.on(verb) if only or bound.patterns is not None)
+        bounds = (b for b in self._suspects(verb, location) if only or b.patterns is not None)
         holding = (bound for bound in bounds if bound.paths.matches(location))
         return strictest(refusals.of(bound, self.agent, verb, str(location)) for bound in holding)
+
+    def _suspects(self, verb: Verb, location: Location) -> Iterable[Bound]:
+        """Most patterns have a word that most paths lack, which is quick to see."""
+        text, bounds = "".join([each.folded for each in location.spellings]), self.on(verb)
+        if not all(each.text.isascii() for each in location.spellings):
+            return bounds
+        return [bounds[n] for n in sorted({n for word, n in self._words[verb] if word in text})]
+
+    @cached_property
+    def _words(self) -> dict[Verb, list[tuple[str, int]]]:
+        def of(bound: Bound) -> Iterable[str]:
+            closing = (pattern for pattern in bound.paths.patterns if not pattern.opening)
+            words = (pattern.form.needle if pattern.text.isascii() else "" for pattern in closing)
+            return [""] if bound.patterns is None else words
+
+        verbs: tuple[Verb, ...] = ("read", "write")
+        return {v: [(word, n) for n, b in enumerate(self.on(v)) for word in of(b)] for v in verbs}
 
     def _fetch(self, url: str | Site) -> Decision:
         if not (bounds := self.on("fetch")):

@@ -37,10 +37,10 @@ const PARTS = [
 
 /**
  * @param {import('./dsh.js').Context} ctx
- * @param {string} state The folder with installed.json.
+ * @param {import('./judge.mjs').Judge} judge
  */
-export async function enforce(ctx, state) {
-  const governor = new Governor(ctx, state)
+export async function enforce(ctx, judge) {
+  const governor = new Governor(ctx, judge)
   await governor.checkStart()
   for (const part of PARTS) part(ctx, governor)
   return governor

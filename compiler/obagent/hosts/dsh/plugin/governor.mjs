@@ -2,7 +2,6 @@
 import { parse } from 'node:path'
 import { settingOfChild } from './authoring/holdings.mjs'
 import { checkResumable, originOf } from './child-id.mjs'
-import { Judge } from './judge.mjs'
 import { real } from './paths.mjs'
 import { Plans } from './plans.mjs'
 import { Refusal } from './refusal.mjs'
@@ -27,14 +26,15 @@ export class Governor {
 
   /**
    * @param {Context} ctx
-   * @param {string} state The folder with installed.json.
+   * @param {import('./judge.mjs').Judge} judge
    */
-  constructor(ctx, state) {
+  constructor(ctx, judge) {
     this.ctx = ctx
     this.home = real(String(ctx.get('dshHomePath')?.()))
-    this.judge = new Judge(state, this.home)
+    this.judge = judge
+    judge.home = this.home
     ctx.effect(() => () => this.judge.stop())
-    this.plans = new Plans(state, this.judge)
+    this.plans = new Plans(judge)
     this.launch = new Launch(ctx)
     this.choiceOf = trackChoices(ctx)
     ctx.on('agent/created', async ({ agent, source }) => {

@@ -28,11 +28,21 @@ export class Judge {
 
   /**
    * @param {string} state The install's folder.
-   * @param {string} home The host's own folder.
+   * @param {string} home The host's own folder. It may be set later, before the first question.
    */
-  constructor(state, home) {
-    this.runtime = join(state, 'judge')
+  constructor(state, home = '') {
+    this.state = state
     this.home = home
+  }
+
+  /** Let Python start while the host does. If it can't, the first question is told why. */
+  startEarly() {
+    try {
+      this.#running()
+    } catch {
+      // That question tries again.
+    }
+    return this
   }
 
   /**
@@ -44,9 +54,9 @@ export class Judge {
   async ask(type, fields = {}) {
     const line = lineOf({ type, ...fields })
     try {
-      return await this.#running().ask(line)
+      return await this.#running().ask(line, this.home)
     } catch (error) {
-      if (error instanceof Failure && error.passing) return this.#running().ask(line)
+      if (error instanceof Failure && error.passing) return this.#running().ask(line, this.home)
       throw error
     }
   }
@@ -56,7 +66,7 @@ export class Judge {
   }
 
   #running() {
-    if (!this.#process || this.#process.ended) this.#process = new Process(this.runtime, this.home)
+    if (!this.#process || this.#process.ended) this.#process = new Process(join(this.state, 'judge'))
     return this.#process
   }
 }
@@ -68,15 +78,13 @@ class Process {
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer
   #child
+  #knowsHome = false
   ended = false
 
-  /**
-   * @param {string} runtime
-   * @param {string} home
-   */
-  constructor(runtime, home) {
+  /** @param {string} runtime */
+  constructor(runtime) {
     const [python, ...options] = readCommand(join(runtime, 'command.json'))
-    const args = [...options, join(runtime, 'start.py'), 'obagent.guard.process', home]
+    const args = [...options, join(runtime, 'start.py'), 'obagent.guard.process', process.cwd()]
     const child = (this.#child = spawn(python, args, { cwd: runtime, windowsHide: true }))
     let complaint = ''
     child.stderr.on('data', (text) => (complaint = (complaint + text).slice(-2000)))
@@ -91,8 +99,13 @@ class Process {
     for (const part of [child, ...child.stdio]) Object(part).unref?.()
   }
 
-  /** @param {string} line */
-  ask(line) {
+  /**
+   * @param {string} line
+   * @param {string} home
+   */
+  ask(line, home) {
+    if (!this.#knowsHome) this.#child.stdin.write(lineOf(home))
+    this.#knowsHome = true
     return new Promise((resolve, reject) => {
       if (this.#waiting.push({ resolve, reject }) === 1) this.#wait()
       this.#child.stdin.write(line)
@@ -149,7 +162,7 @@ function readCommand(file) {
 
 /**
  * Half a surrogate pair becomes U+FFFD, as it does on its way to the system.
- * @param {object} request
+ * @param {object | string} request
  */
 const lineOf = (request) =>
   JSON.stringify(request).replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (escape) =>

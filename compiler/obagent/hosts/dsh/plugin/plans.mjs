@@ -12,12 +12,9 @@ export class Plans {
   /** @type {Map<string, Plan>} By SHA-256. */
   #parsed = new Map()
 
-  /**
-   * @param {string} state The folder with installed.json.
-   * @param {Judge} judge
-   */
-  constructor(state, judge) {
-    this.state = state
+  /** @param {Judge} judge */
+  constructor(judge) {
+    this.state = judge.state
     this.judge = judge
   }
 
