@@ -111,6 +111,8 @@ def test_the_hosts_logs_are_merged_by_time():
     write_log(other, home=Path.home() / ".claude")
     assert [call["host"] for call in logged()] == ["dsh", "claude-code"] * 2
     assert len(logged("--host claude-code")) == 2
+    write_log(record(session="other"), home="other")
+    assert [call["session"] for call in logged("--dsh-home other")] == ["other"]
 
 
 def test_a_project_takes_in_its_worktrees_and_no_neighbour():

@@ -380,3 +380,21 @@ def test_the_summary_stays_within_what_github_takes():
     assert len(summary.encode()) < 2**20
     assert re.findall("### `(.*)`", summary)[:2] == ["29.yml", "0.yml"]
     assert "No room for 14 more policies" in summary
+
+
+def test_the_recipe_for_other_ci_systems():
+    recipe = re.search(r"```sh\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.DOTALL)[1]
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+    def passes():
+        commit()
+        git("update-ref", "refs/remotes/origin/main", "main")
+        return not subprocess.run(["bash", "-ec", recipe], env=env, capture_output=True).returncode
+
+    git("switch", "main")
+    compiled(READS.replace("filesystem.read", ""))
+    commit()
+    git("switch", "topic")
+    assert passes()  # It is only behind.
+    compiled(WRITES)
+    assert not passes()

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
+from obagent.cli.host.options import with_hosts
 from obagent.cli.output import report
 from obagent.guard.audit.record import Logged
-from obagent.hosts.adapter import adapters
+from obagent.hosts.choosing import Hosts
 from obagent.review.audit.exchange import render_calls
 from obagent.review.audit.logs import Damage, read_logs
 from obagent.review.audit.projects import Projects
@@ -38,29 +39,22 @@ def _since(_: click.Context, __: click.Parameter, text: str | None) -> str:
 @click.option("--refused", is_flag=True, help="Only the calls that were refused.")
 @click.option("--agent", metavar="ID", help="Only the calls of `main`, or of an entry's child.")
 @click.option(
-    "--host",
-    "names",
-    type=click.Choice(adapters()),
-    multiple=True,
-    help="Only this host's calls; repeat it for more.",
-)
-@click.option(
     "--workspace",
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Only the calls in this folder's project.",
 )
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
-def command(
+def audit(
+    chosen: Hosts,
     since: str,
     refused: bool,
     agent: str | None,
-    names: tuple[str, ...],
     workspace: Path | None,
     form: str,
 ) -> None:
     """Show what agents did, and what was refused."""
-    hosts = [host() for name, host in adapters().items() if name in names or not names]
+    hosts = chosen.named or [*chosen.all.values()]
     damage, on_screen = Damage(), form == "json" and sys.stdout.isatty()
     homes = (host.folder for host in hosts)
     calls: Iterable[Logged] = read_logs(homes, damage, since=since, progress=not on_screen)
@@ -79,3 +73,6 @@ def command(
         narrowed = since or refused or agent or workspace
         click.echo("No such calls are logged." if narrowed else "No calls are logged.")
     report(damage.warnings)
+
+
+command = with_hosts(audit, default="all")

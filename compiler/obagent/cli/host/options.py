@@ -24,13 +24,15 @@ def workspace_option(help: str, *, exists: bool = True) -> Callable[[Any], Any]:
     return click.option("--workspace", metavar="DIR", type=folder, help=help)
 
 
-def with_hosts(command: click.Command) -> click.Command:
+def with_hosts(
+    command: click.Command, default: str = "the plan's targets that this machine has"
+) -> click.Command:
     """Add `--host` and each host's own options. The command gets them as its first argument."""
     known, run = adapters(), command.callback
     own = [
         o for host in known.values() for o, names in host.options.items() if command.name in names
     ]
-    help = "Repeat it for more.  [default: the plan's targets that this machine has]"
+    help = f"Repeat it for more.  [default: {default}]"
     choice = click.Option(["--host", "names"], type=click.Choice(known), multiple=True, help=help)
 
     def callback(names: Sequence[str], **arguments: Any) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from obagent.guard.calls import Call, Caller
 from obagent.guard.guard import Guard
@@ -116,7 +117,15 @@ class Session(Struct, frozen=True):
             whole=whole,
             saved=self._saved(use),
         )
-        return self.guard.judge(call)
+        decision = self.guard.decide(call)
+        self.guard.log(replace(call, tool=self._logged_name(use)), decision)
+        return decision
+
+    def _logged_name(self, use: Use) -> str:
+        """`Agent` starts every child, so the start of an entry's goes by the plan's tool for it."""
+        kind = str(use.tool_input.get("subagent_type")) if use.tool_name == "Agent" else None
+        entry = self.offer.written.entries.get(self.agent_of(kind)) if kind else None
+        return entry.opens[0] if entry and entry.opens else use.tool_name
 
     def _by_kind(self, agent: str, use: Use) -> Decision:
         """Judge a tool that stands for one of several, as its arguments have it."""

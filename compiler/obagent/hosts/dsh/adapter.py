@@ -28,7 +28,7 @@ class Dsh:
             metavar="DIR",
             type=click.Path(file_okay=False, path_type=Path),
             help="DSH's home.  [default: $DSH_HOME, or ~/.dsh]",
-        ): ("install", "uninstall", "status", "verify", "scan"),
+        ): ("install", "uninstall", "status", "verify", "scan", "audit"),
         click.Option(
             ["--profile", "profiles"],
             metavar="NAME",
