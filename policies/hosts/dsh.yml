@@ -60,6 +60,11 @@ controls: [
   obagent, cordis.patch.yml, .env, profiles, "profiles/*/cordis.patch.yml", sessions, storages,
 ]
 
+confined: [
+  bash, pwsh, run_code, workflow, create_worktree, job_kill, job_list, job_output,
+  terminal_close, terminal_list, terminal_open, terminal_read, terminal_send, terminal_signal,
+]
+
 arguments:
   read: {read: [file_path]}
   read_image: {read: [file_path]}

@@ -15,6 +15,7 @@ from obagent.guard.files import Files, FileVerb
 from obagent.guard.installed import Setting
 from obagent.guard.links import Unclear, names_of, real
 from obagent.guard.plans import Plans
+from obagent.guard.sandbox.shells import Shells, no_shell
 from obagent.guard.shell import Shell, readings
 from obagent.guard.ticket import read_ticket
 from obagent.judge.decision import ALLOW, Decision, strictest
@@ -33,6 +34,7 @@ class Guard:
         self.plans = Plans(state)
         self.files = lru_cache(256)(self._files)
         self.audit = Auditor(host.name, log_folder(self.home))
+        self.shells = Shells(self)
         self.ticket = read_ticket(self.home)
 
     def setting(self, folder: str) -> Setting | None:
@@ -80,15 +82,18 @@ class Guard:
     def _unconfined(self, call: Call) -> Decision:
         """A tool that runs code is closed to whoever a sandbox must hold, unless one holds it."""
         bounds = self.files(call.caller).rules.sandboxed
-        if not bounds or call.tool in self.host.confined:
+        if not bounds:
             return ALLOW
+        keys = (*dict.fromkeys(bound.key for bound in bounds),)
+        if call.tool in self.host.confined:
+            why = self.shells.why_none(call.caller.setting.root)
+            return Decision("deny", keys, no_shell(bounds[0], why)) if why else ALLOW
         powers = self.plans.of(call.caller.setting).powers
         tools = self.host.aliases.get(call.tool, (call.tool,))
         if not any(
             matches(t, CONFINED_TOOLS) or "shell.execute" in powers.get(t, ()) for t in tools
         ):
             return ALLOW
-        keys = (*dict.fromkeys(bound.key for bound in bounds),)
         reason = (
             f"`{keys[0]}` must hold for whatever this agent runs, and no sandbox holds "
             f"`{call.tool}`. Use another tool, or report what you need to run."

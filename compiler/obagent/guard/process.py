@@ -10,6 +10,7 @@ import msgspec
 from obagent.guard.guard import Guard
 from obagent.guard.plans import Plans, Unusable
 from obagent.guard.requests import AnyRequest
+from obagent.guard.sandbox.shells import Unconfinable
 from obagent.plan.host import Host
 
 MAX_SECONDS = 15  # For one answer. The host gives up sooner, but may be gone by then.
@@ -36,7 +37,7 @@ def main(runtime: str, folder: str) -> None:
         _end_in(MAX_SECONDS)
         try:
             reply = msgspec.json.encode({"value": decode(line).answer(guard)})
-        except Unusable as error:
+        except (Unusable, Unconfinable) as error:
             reply = msgspec.json.encode({"refusal": str(error)})
         except Exception as error:  # One call is refused, and the next gets its own chance.
             reply = msgspec.json.encode({"refusal": f"this can't be judged: {error!a}"})

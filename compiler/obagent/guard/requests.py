@@ -5,6 +5,7 @@ from pathlib import Path
 from obagent.guard.audit.record import Outcome
 from obagent.guard.calls import Call, Caller
 from obagent.guard.guard import Guard
+from obagent.guard.sandbox.shells import Around
 from obagent.guard.shell import unfinished
 from obagent.plan.record import Names, Record
 
@@ -90,4 +91,59 @@ class Unfinished(Request, frozen=True, tag="unfinished"):
         return unfinished(self.pieces)
 
 
-AnyRequest = Admit | Installed | Folders | Judge | JudgeAgain | Ended | Closed | Unfinished
+class IsConfined(Request, frozen=True, tag="is-confined"):
+    """Whether the caller's programs must start in a sandbox."""
+
+    caller: Caller
+
+    def answer(self, guard: Guard) -> object:
+        return bool(guard.files(self.caller).rules.sandboxed)
+
+
+class Confine(Request, frozen=True, tag="confine"):
+    """What to run in place of `argv`, if it may come from any of the callers."""
+
+    callers: list[Caller]
+    argv: list[str]
+    around: Around = Around()
+
+    def answer(self, guard: Guard) -> object:
+        return guard.shells.confine(self.callers, self.argv, self.around)
+
+
+class Retire(Request, frozen=True, tag="retire"):
+    """Refuses if a running process of that kind has a sandbox that is out of date."""
+
+    session: str
+    kind: str
+
+    def answer(self, guard: Guard) -> object:
+        guard.shells.retire(self.session, self.kind)
+        return None
+
+
+class Notes(Request, frozen=True, tag="notes"):
+    """What to add to the output of a confined command."""
+
+    session: str
+    output: str
+    cwd: str
+
+    def answer(self, guard: Guard) -> object:
+        return guard.shells.notes(self.session, self.output, self.cwd)
+
+
+class Forget(Request, frozen=True, tag="forget"):
+    """An agent is gone, and its sandbox can go too."""
+
+    session: str
+
+    def answer(self, guard: Guard) -> object:
+        guard.shells.forget(self.session)
+        return None
+
+
+_AboutShells = IsConfined | Confine | Retire | Notes | Forget
+AnyRequest = (
+    Admit | Installed | Folders | Judge | JudgeAgain | Ended | Closed | Unfinished | _AboutShells
+)

@@ -54,6 +54,8 @@ export interface Call {
   name: string
   arguments: Fields | null
   agent?: Agent
+  /** The call of `run_code` that made this one. */
+  parent?: unknown
   signal: AbortSignal
 }
 
@@ -114,6 +116,7 @@ type Around<Arguments extends unknown[], T> = (...args: [...Arguments, Next<T>])
 
 interface Events {
   'agent/created'(event: { agent: Agent; source: string }): void
+  'agent/disposed'(event: { agent: Agent }): void
   'agent/status'(event: { status: 'idle' | 'running' }): void
   'agent/error'(event: { error: Error }): void
   'agent/pre-step': Around<[{ messages: Message[] }], { kind: string; messages?: Message[] }>

@@ -2,6 +2,7 @@
 import { addAuthoring } from './authoring/index.mjs'
 import { checkCalls } from './calls.mjs'
 import { addCommand } from './command.mjs'
+import { confineShells } from './confine.mjs'
 import { addGitRead } from './git-read.mjs'
 import { filterInstructions } from './instructions.mjs'
 import { holdToLimits } from './limits.mjs'
@@ -27,6 +28,7 @@ const PARTS = [
   filterSearches,
   filterInstructions,
   followTerminals,
+  confineShells,
   addGitRead,
   addAuthoring,
   addRoster,
