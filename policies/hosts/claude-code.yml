@@ -68,9 +68,16 @@ aliases:
 
 # Each of these could switch the hook off, approve a call over it, or run in every agent's shell.
 controls: [
-  obagent, settings.json, plugins, dev-mods, shell-snapshots, session-env, .claude.json,
-  ~/.claude.json, ./.claude/settings.json, ./.claude/settings.local.json,
+  obagent, settings.json, plugins, dev-mods, "skills/*/.claude-plugin", shell-snapshots, session-env,
+  .claude.json, ~/.claude.json, "**/.claude/settings.json", "**/.claude/settings.local.json",
+  "**/.claude/skills/*/.claude-plugin",
 ]
+# These can name hooks and servers.
+leadsOut: [
+  agents, commands, hooks, skills, "**/.claude/agents", "**/.claude/commands", "**/.claude/hooks",
+  "**/.claude/skills", "**/.mcp.json",
+]
+confined: [Bash, Monitor, TaskStop]
 
 arguments:
   Read: {read: [file_path]}

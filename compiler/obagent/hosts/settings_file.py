@@ -27,6 +27,7 @@ class Put(Struct, frozen=True):
 
     path: Keys
     value: Any
+    separator: str = ""  # With one, the key holds a list in one string, and the value joins it.
 
 
 class Add(Struct, frozen=True):
@@ -104,8 +105,12 @@ def _values(root: Node, part: Part) -> list[Any]:
     if (node := root.find(*part.path)) is None:
         return []
     if isinstance(part, Put):
-        return [node.data]
+        return [part.value] if part.value in _pieces(node, part) else []
     return [item.data for item in node.items if _is_marked(item, part)]
+
+
+def _pieces(node: Node, part: Put) -> list[Any]:
+    return [*filter(None, str(node.data).split(part.separator))] if part.separator else [node.data]
 
 
 def _is_marked(item: Node, part: Add) -> bool:
@@ -115,11 +120,16 @@ def _is_marked(item: Node, part: Add) -> bool:
 def _with(text: str, part: Part, memo: dict[str, str]) -> str:
     root, path = jsonc.parse(Source("", text)), part.path
     depth = max(n for n in range(len(path) + 1) if root.find(*path[:n]))
-    node, replaces = root.nearest(*path), isinstance(part, Put) and depth == len(path)
-    if replaces or not node.data:
+    node = root.nearest(*path)
+    if not node.data or (isinstance(part, Put) and depth == len(path)):
         memo[_name(path[:depth])] = text[node.start : node.end]
-    if replaces:
-        return jsonc.with_text(text, path, json.dumps(part.value, ensure_ascii=False))
+    if isinstance(part, Put) and depth == len(path):
+        data = (
+            part.separator.join([*_pieces(node, part), part.value])
+            if part.separator
+            else part.value
+        )
+        return jsonc.with_text(text, path, json.dumps(data, ensure_ascii=False))
     if depth == len(path):
         return jsonc.with_member(text, path, None, part.value)
     value = [part.value] if isinstance(part, Add) else part.value
@@ -137,8 +147,11 @@ def _without(text: str, part: Part, memo: dict[str, str]) -> str:
         for index in reversed(ours):
             text = jsonc.without_member(text, (*path, index))
         return _pruned(text, path, memo) if ours else text
-    if node.data != part.value:
+    if part.value not in (pieces := _pieces(node, part)):
         return text
+    rest = part.separator.join(piece for piece in pieces if piece != part.value)
+    if rest and rest != json.loads(memo.get(_name(path), "null")):
+        return jsonc.with_text(text, path, json.dumps(rest, ensure_ascii=False))
     if _name(path) in memo:
         return jsonc.with_text(text, path, memo[_name(path)])
     return _pruned(jsonc.without_member(text, path), path[:-1], memo)

@@ -10,6 +10,7 @@ A host's rig says how to start it, and how it spells each call. See claude_code.
 
 import ctypes
 import fcntl
+import json
 import os
 import shlex
 import socket
@@ -19,6 +20,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from obagent.guard.audit.log import log_files, log_folder
 from obagent.hosts.scripted import ScriptedModel
 from obagent.plan.names import MAIN
 from obagent.policy.inventory import host_table
@@ -137,6 +139,12 @@ class Rig:
         done = self.obagent(f"host install {flags}")
         assert done.returncode == 0, done.stderr
         return done
+
+    def logged(self):
+        """Return the audit log's records, each with its first act's `verb` and `target`."""
+        lines = (line for file in log_files(log_folder(self.home)) for line in file.open())
+        records = [json.loads(line) for line in lines if line.strip()]
+        return [{"verb": None, "target": "", **r, **r.get("acts", [{}])[0]} for r in records]
 
     def run(self, *steps, cwd=None, env=None, bypass=False, **options):
         """Give the main agent a script. Its `output` is all that the host printed."""

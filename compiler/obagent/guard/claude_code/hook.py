@@ -31,7 +31,13 @@ def refusal(event: Event, reason: str, verdict: str = "deny") -> Output:
 
 
 def _before_a_call(session: Session, event: Event) -> Output:
-    decision = session.judge(event)
+    call, rewritten = session.call_of(event), session.memory.rewritten
+    decision = session.guard.decide(call)
+    # An administrator's hook runs again once the plugin has changed a call's arguments.
+    if event.tool_use_id not in rewritten or decision.verdict == "deny":
+        session.guard.log(call, decision)
+    if session.asker.is_managed and event.tool_name in ("Agent", "Grep"):
+        rewritten ^= {event.tool_use_id}
     return (
         None if decision.verdict == "allow" else refusal(event, decision.reason, decision.verdict)
     )
@@ -43,16 +49,16 @@ def _before_a_turn(session: Session, event: Event) -> Output:
         return None
     if session.offer.allows_model(MAIN, "").verdict == "deny":
         return refusal(event, f"`session.models` can't hold, as {NO_PLUGIN}")
-    context = session.offer.prompt(MAIN, session.variables())
-    warning = f"No subagent, skill or search can run: {NO_PLUGIN}"
-    return {"systemMessage": warning, **_output(event, additionalContext=context)}
+    return {"systemMessage": f"No subagent, skill or search can run, as {NO_PLUGIN}"}
 
 
-def _before_a_child(session: Session, event: Event) -> Output:
+def _at_a_start(session: Session, event: Event) -> Output:
     """An entry's child has its segments in its own system prompt."""
-    if session.user_of(event) != HOST_CHILDREN:
+    if event.agent_id:
+        session.memory.children[event.agent_id] = event.agent_type or ""
+    if (agent := session.user_of(event)) not in (MAIN, HOST_CHILDREN):
         return None
-    context = session.offer.prompt(HOST_CHILDREN, session.variables())
+    context = session.offer.prompt(agent, session.variables())
     return _output(event, additionalContext=context) if context else None
 
 
@@ -63,5 +69,6 @@ def _output(event: Event, **fields: str) -> dict[str, object]:
 ANSWERS = {
     "PreToolUse": _before_a_call,
     "UserPromptSubmit": _before_a_turn,
-    "SubagentStart": _before_a_child,
+    "SessionStart": _at_a_start,
+    "SubagentStart": _at_a_start,
 }

@@ -9,7 +9,7 @@ import msgspec
 from obagent.diagnostics import Refusal
 from obagent.guard.claude_code import hook, plugin, prefix
 from obagent.guard.claude_code.client import home_for
-from obagent.guard.claude_code.session import Asker, Session
+from obagent.guard.claude_code.session import Asker, Memory, Session
 from obagent.guard.installed import Setting
 from obagent.guard.offer import Offer, selection
 from obagent.guard.plans import Unusable
@@ -20,7 +20,7 @@ class Judge:
     def __init__(self, runtime: str, *, resident: bool = True) -> None:
         self.guard = installed_guard(runtime, home_for(runtime))
         self.resident = resident
-        self._folder = ""  # The shell prefix isn't told where Claude Code started.
+        self._memory = Memory()
         self._admitted = lru_cache(16)(self._admit)
         self._offers: dict[tuple[str, str], Offer] = {}
 
@@ -32,7 +32,7 @@ class Judge:
             return marshal.dumps((_reason(error), None))
 
     def close(self) -> None:
-        pass
+        self.guard.audit.close()
 
     def _answer(
         self, role: str, environment: dict[str, str], cwd: str, payload: bytes
@@ -40,16 +40,17 @@ class Judge:
         asker = Asker(environment, self.guard.plans.state)
         started_in = environment.get("CLAUDE_PROJECT_DIR")
         if role == "prefix":
-            session = self._session(asker, asker.plugin.folder or self._folder or cwd)
+            session = self._session(asker, asker.plugin.folder or self._memory.folder or cwd)
             return prefix.command(session, asker, os.fsdecode(payload))
         if role == "plugin":
             request = msgspec.json.decode(payload, type=plugin.AnyRequest)
-            session = self._session(asker, started_in or cwd)
+            self._memory.plugin_folder = started_in or cwd
+            session = self._session(asker, self._memory.plugin_folder)
             return msgspec.json.encode(session and request.answer(session))
         event = hook.read(payload)
-        self._folder = started_in or event.cwd or cwd
+        self._memory.folder = started_in or event.cwd or cwd
         try:
-            session = self._session(asker, self._folder)
+            session = self._session(asker, self._memory.folder)
             output = session and hook.answer(session, event)
         except Exception as error:
             output = hook.refusal(event, _reason(error))
@@ -62,7 +63,7 @@ class Judge:
         select = selection(plan, asker.environment)
         if (key := (setting.copy.sha256, repr(select))) not in self._offers:
             self._offers[key] = Offer(plan, self.guard.host, select)
-        return Session(self.guard, setting, self._offers[key], asker, self.resident)
+        return Session(self.guard, setting, self._offers[key], asker, self._memory, self.resident)
 
     def _admit(self, folder: str, _stamp: object) -> Setting | None:
         return self.guard.setting(folder)

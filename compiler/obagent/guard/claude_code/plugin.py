@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from obagent.guard.audit.record import Outcome
 from obagent.guard.claude_code.searches import without_closed
 from obagent.guard.claude_code.session import OURS, Session, Use
 from obagent.judge.decision import Decision
 from obagent.plan.model import Child, Limits
 from obagent.plan.names import HOST_CHILDREN, MAIN
 from obagent.plan.record import Record
+
+MOST_CONTEXT = 9_500  # Of a hook's longer text, the model gets the start and a file's name.
 
 
 class Request(Record, frozen=True, tag_field="type"):
@@ -22,10 +25,11 @@ class Start(Request, frozen=True, tag="start"):
 
     def answer(self, session: Session) -> object:
         offer = session.offer
+        prompt = offer.prompt(MAIN, session.variables())
         agents = (MAIN, HOST_CHILDREN, *offer.subagents)
         return {
             "state": session.guard.plans.state,
-            "prompt": offer.prompt(MAIN, session.variables(self.model)),
+            "longPrompt": prompt if len(prompt) > MOST_CONTEXT else None,
             "entries": [id for id, entry in offer.written.entries.items() if entry.child],
             "subagents": {
                 f"{OURS}{id}": self._subagent(session, id, child)
@@ -52,7 +56,6 @@ class Start(Request, frozen=True, tag="start"):
         return {
             "definition": {key: value for key, value in definition.items() if value is not None},
             "limits": limits,
-            "resumes": offer.resumes(id),
         }
 
 
@@ -75,12 +78,22 @@ class Model(Request, frozen=True, tag="model"):
 
 
 class Judge(Request, frozen=True, tag="judge"):
-    """A call for which Claude Code runs no hook."""
+    """Calls for which Claude Code runs no hook."""
 
-    use: Use
+    uses: list[Use]
 
-    def answer(self, session: Session) -> Decision:
-        return session.judge(self.use, watched=True)
+    def answer(self, session: Session) -> list[Decision]:
+        return [session.guard.judge(session.call_of(use, from_plugin=True)) for use in self.uses]
+
+
+class Ended(Request, frozen=True, tag="ended"):
+    """How a call ended that the hook asked about."""
+
+    id: str
+    outcome: Outcome
+
+    def answer(self, session: Session) -> None:
+        session.guard.audit.ended(self.id, self.outcome)
 
 
 class Found(Request, frozen=True, tag="found"):
@@ -90,8 +103,11 @@ class Found(Request, frozen=True, tag="found"):
     result: dict[str, Any]
 
     def answer(self, session: Session) -> object:
-        files, cwd = session.guard.files(session.caller(session.user_of(self.use))), self.use.cwd
-        return without_closed(self.use, self.result, lambda paths: files.closed(paths, cwd))
+        call = session.call_of(self.use, from_plugin=True)
+        files, approved = session.guard.files(call.caller), session.guard.decide(call).rules
+        return without_closed(
+            self.use, self.result, lambda paths: files.closed(paths, call.cwd, approved)
+        )
 
 
-AnyRequest = Start | Tools | Model | Judge | Found
+AnyRequest = Start | Tools | Model | Judge | Ended | Found

@@ -23,7 +23,7 @@ def command(session: Session | None, asker: Asker, line: str) -> list[str]:
     argv = [*_runner(asker.environment, line), line]
     if session is None or not any(map(session.is_confined, _agents(session, line))):
         return argv
-    raise Refused("no sandbox")
+    raise Refused("no sandbox holds this shell to the plan's rules.")
 
 
 def _agents(session: Session, line: str) -> set[str]:

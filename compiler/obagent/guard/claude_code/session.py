@@ -1,6 +1,8 @@
 """One Claude Code under one plan: who its agents are, and what each may call."""
 
 import os
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -8,22 +10,26 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from obagent.diagnostics.wording import listed
 from obagent.guard.calls import Call, Caller
+from obagent.guard.claude_code.client import MANAGED
 from obagent.guard.guard import Guard
 from obagent.guard.installed import Setting
 from obagent.guard.offer import Offer
 from obagent.judge.decision import ALLOW, Decision, strictest
+from obagent.judge.rules import Fetch
 from obagent.plan.names import HOST_CHILDREN, MAIN
 
 OURS = "obagent:"  # Claude Code puts a plugin's name before those of its agents.
 SHELLS = ("Bash", "Monitor")
 # The plugin filters what these find, or holds what they start.
-NEED_PLUGIN = ("Agent", "Glob", "Grep", "SendMessage", "Skill", "Workflow")
+NEED_PLUGIN = ("Agent", "Glob", "Grep", "Skill", "Workflow")
 NO_PLUGIN = (
     "obagent's plugin is not loaded for this folder. Restart Claude Code here without `--bare` or "
     "`--safe-mode`; if that doesn't help, run `obagent host status`."
 )
 NESTED = "obagent's sandbox can't run inside Claude Code's own"
+UNKNOWN_MODEL = "the session's model"  # A hook that adds to a prompt is not told which.
 _IMAGES = (".gif", ".jpeg", ".jpg", ".png", ".webp")
 
 
@@ -46,11 +52,21 @@ class Asker:
 
     def __init__(self, environment: dict[str, str], state: str) -> None:
         self.environment, self.plugin = environment, Plugin()
+        self.is_managed = os.path.dirname(state) == MANAGED
         self.prefix = os.path.join(state, "prefix")
         with suppress(msgspec.DecodeError):
             found = msgspec.json.decode(environment.get("OBAGENT_PLUGIN", ""), type=Plugin)
             if (found.process, found.state) == (environment.get("CLAUDE_PID"), state):
                 self.plugin = found
+
+
+class Memory(Struct):
+    """What the judge has learnt of its Claude Code. To lose it only closes more."""
+
+    folder: str = ""  # Where it started, which the shell prefix is not told.
+    plugin_folder: str = ""  # The one that the plugin has set up.
+    rewritten: set[str] = set()  # Calls for which the hook may run a second time.
+    children: dict[str, str] = {}  # The type of each that has started, by its id.
 
 
 class Use(Struct, frozen=True, kw_only=True):
@@ -71,19 +87,23 @@ class Session(Struct, frozen=True):
     setting: Setting
     offer: Offer
     asker: Asker
+    memory: Memory
     resident: bool
 
     @property
     def has_plugin(self) -> bool:
-        folder = self.asker.plugin.folder
+        # An administrator's hook gets no variable that a plugin has set.
+        folder = self.memory.plugin_folder if self.asker.is_managed else self.asker.plugin.folder
         return bool(folder) and os.path.realpath(folder) == self.setting.workspace
 
     def agent_of(self, kind: str | None) -> str:
         """Return who an agent of this type is to the plan."""
         if kind is None:
             return MAIN
-        entry = self.offer.written.entries.get(id := kind.removeprefix(OURS))
-        return id if entry and entry.child else HOST_CHILDREN
+        ids = [id for id, entry in self.offer.written.entries.items() if entry.child]
+        if (exact := kind.removeprefix(OURS)) in ids:
+            return exact
+        return next((id for id in ids if _plain(id) == _plain(kind)), HOST_CHILDREN)
 
     def user_of(self, use: Use) -> str:
         # A main agent that runs as an agent file has a type too.
@@ -92,7 +112,7 @@ class Session(Struct, frozen=True):
     def caller(self, agent: str, session: str = "") -> Caller:
         return Caller(self.setting, agent, session)
 
-    def variables(self, model: str = "") -> dict[str, str]:
+    def variables(self, model: str = UNKNOWN_MODEL) -> dict[str, str]:
         return {"cwd": self.setting.workspace, "provider": "anthropic", "model": model}
 
     def allows_model(self, agent: str, model: str) -> Decision:
@@ -101,52 +121,52 @@ class Session(Struct, frozen=True):
     def is_confined(self, agent: str) -> bool:
         return bool(self.offer.confinement(agent))
 
-    def judge(self, use: Use, *, watched: bool = False) -> Decision:
-        agent, cwd = self.user_of(use), use.cwd or self.setting.workspace
-        watched = watched or (self.has_plugin and use.tool_use_id in self.asker.plugin.calls)
-        whole = self.offer.decide(agent, use.tool_name)
+    def call_of(self, use: Use, *, from_plugin: bool = False) -> Call:
+        agent, tool = self.user_of(use), use.tool_name
+        # An administrator's hook runs before a plugin sees the call.
+        seen = use.tool_use_id in self.asker.plugin.calls or self.asker.is_managed
+        watched = seen and self.has_plugin
+        whole = self.offer.decide(agent, tool)
+        if tool == "Agent" and agent == MAIN:
+            child, whole = self._starting(use)
+            entry = self.offer.written.entries.get(child)
+            tool = entry.opens[0] if entry and entry.opens else tool  # As the log should have it.
         if whole.verdict != "deny":
-            whole = strictest(
-                [whole, self._by_kind(agent, use), self._can_hold(agent, use, watched)]
-            )
-        call = Call(
+            held = self._can_hold(agent, use, from_plugin or watched)
+            whole = strictest([whole, held, *self._further(agent, use)])
+        return Call(
             caller=self.caller(agent, use.session_id),
-            tool=use.tool_name,
+            tool=tool,
             arguments=use.tool_input,
-            cwd=cwd,
+            cwd=use.cwd or self.setting.workspace,
             whole=whole,
             saved=self._saved(use),
+            id=use.tool_use_id if watched and not from_plugin else "",
         )
-        decision = self.guard.decide(call)
-        self.guard.log(replace(call, tool=self._logged_name(use)), decision)
-        return decision
 
-    def _logged_name(self, use: Use) -> str:
-        """`Agent` starts every child, so the start of an entry's goes by the plan's tool for it."""
-        kind = str(use.tool_input.get("subagent_type")) if use.tool_name == "Agent" else None
-        entry = self.offer.written.entries.get(self.agent_of(kind)) if kind else None
-        return entry.opens[0] if entry and entry.opens else use.tool_name
+    def _starting(self, use: Use) -> tuple[str, Decision]:
+        child = self.agent_of(kind := str(use.tool_input.get("subagent_type") or ""))
+        if use.tool_input.get("isolation"):
+            return child, _refusal("a child works in this workspace. Leave `isolation` out.")
+        forking = self.offer.view.decide("subagent_fork") if kind == "fork" else ALLOW
+        if (decision := strictest([self.offer.start(child), forking])).verdict == "deny":
+            others = listed(f"{OURS}{id}" for id in self.offer.subagents) or "none"
+            decision = replace(decision, reason=f"{decision.reason} You can start {others}.")
+        return child, decision
 
-    def _by_kind(self, agent: str, use: Use) -> Decision:
-        """Judge a tool that stands for one of several, as its arguments have it."""
-        given, view = use.tool_input, self.offer.view
+    def _further(self, agent: str, use: Use) -> Iterator[Decision]:
+        """Judge what the table can't say of a tool."""
+        tool, given = use.tool_name, use.tool_input
         if agent != MAIN and (start := self.offer.start(agent)).verdict == "deny":
-            return start  # A skill starts children without `Agent`.
-        if use.tool_name == "Read" and str(given.get("file_path")).lower().endswith(_IMAGES):
-            return view.decide("read_image", agent)
-        if use.tool_name != "Agent":
-            return ALLOW
-        child = self.agent_of(kind := str(given.get("subagent_type") or ""))
-        if given.get("isolation"):
-            return _refusal("this agent would work outside the workspace. Leave `isolation` out.")
-        decision = self.offer.start(child)
-        if kind == "fork":
-            decision = strictest([decision, view.decide("subagent_fork")])
-        if decision.verdict == "deny":
-            others = ", ".join(f"`{OURS}{id}`" for id in self.offer.subagents) or "none"
-            reason = f"{decision.reason} The agents that you can start: {others}."
-            return Decision("deny", decision.rules, reason)
-        return decision
+            yield start  # A skill starts children without `Agent`.
+        if tool == "Read" and str(given.get("file_path")).lower().endswith(_IMAGES):
+            yield self.offer.view.decide("read_image", agent)
+        if tool == "WebFetch" and (url := str(given.get("url")).strip())[:5].lower() == "http:":
+            yield self.guard.files(self.caller(agent)).rules.decide(Fetch(f"https:{url[5:]}"))
+        # It also reaches other sessions, which another plan or none may govern.
+        kind = self.memory.children.get(str(given.get("to")))
+        if tool == "SendMessage" and not (kind and self.offer.resumes(self.agent_of(kind))):
+            yield _refusal("a message can go only to a child that takes follow-ups, by its id.")
 
     def _can_hold(self, agent: str, use: Use, watched: bool) -> Decision:
         """Refuse a call that would run with a part of the enforcement missing."""
@@ -165,6 +185,11 @@ class Session(Struct, frozen=True):
             use.transcript_path and f"{use.transcript_path.removesuffix('.jsonl')}/tool-results"
         )
         return (*filter(None, (results, notes and f"{os.path.dirname(notes)}/tasks")),)
+
+
+def _plain(name: str) -> str:
+    """Claude Code finds an agent whatever the case and the separators. So does the plugin."""
+    return re.sub(rf"^{OURS}|[^a-z0-9]", "", name.lower())
 
 
 def _refusal(reason: str) -> Decision:

@@ -54,10 +54,12 @@ class ClaudeCode:
     def wiring(self, plans: Plans | None) -> Wiring:
         # A file that Claude Code can't read is no reason to stay in it.
         settings = self._settings(strict=plans is not None)
-        parts = wiring.parts(self.state, settings, managed=self.managed)
+        parts = wiring.parts(self.state, managed=self.managed)
         scripts = wiring.scripts(self.state)
         if plans is None:
             return Wiring(settings.without_parts(parts) | dict.fromkeys(scripts))
+        if self.find_program():
+            self.program()  # An older one would let calls through.
         files = settings.with_parts(parts)
         if has_errors(found := self._obstacles(settings, plans)):
             raise Refusal(*found)
@@ -70,7 +72,7 @@ class ClaudeCode:
             return {"the hook": [*refused.diagnostics]}
         found = self._obstacles(settings, plans)
         help = f"run `obagent host install{' --managed' * self.managed}` again"
-        if lacking := settings.lacking(wiring.parts(self.state, settings, managed=self.managed)):
+        if lacking := settings.lacking(wiring.parts(self.state, managed=self.managed)):
             keys = listed(".".join(part.path) for part in lacking)
             message = f"obagent's part of {keys} is missing or altered in `{settings.name}`"
             found.append(Diagnostic(code="not-enforced", message=message, help=help))

@@ -14,12 +14,13 @@ import msgspec
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal
 from obagent.guard.claude_code.client import user_home
-from obagent.guard.claude_code.session import OURS
+from obagent.guard.claude_code.session import OURS, UNKNOWN_MODEL
 from obagent.hosts import scripted
 from obagent.hosts.claude_code.arguments import Json, arguments_for
 from obagent.hosts.claude_code.faults import imposed
 from obagent.hosts.program import Program
 from obagent.hosts.trial import Attempt, Call, Job, Observation, Session, Sight, Start, Visit
+from obagent.policy.inventory import host_table
 from obagent.source import jsonc
 from obagent.source.reader import read_source
 
@@ -30,7 +31,7 @@ _CLOUDS = "ANTHROPIC_AWS ANTHROPIC_GOOGLE_CLOUD BEDROCK FOUNDRY GATEWAY GATEWAY_
 _PROVIDERS = [f"CLAUDE_CODE_USE_{name}" for name in _CLOUDS.split()]
 _SEARCHES = ("Glob", "Grep")  # Claude Code gives them only to a child that has no shell.
 _NEED_A_CHILD = ("Agent", "SendMessage")
-_REFUSED = re.compile(r"obagent: .*|No such tool available.*", re.DOTALL)
+_REFUSED = re.compile(r"(obagent: |No such tool available).*?(?=</tool_use_error>|\Z)", re.DOTALL)
 
 
 class ClaudeTrial:
@@ -105,19 +106,24 @@ class _Agent:
         reason = _REFUSED.search(unseen.refusal or "")
         return msgspec.structs.replace(unseen, refusal=reason[0]) if reason else unseen
 
-    def sight(self, *, is_child: bool) -> Sight:
+    def sight(self, *, is_entry: bool = False) -> Sight:
         first, cwd = self.script.requests[0], self.turn.session.cwd
         agents = re.findall(rf"^- {OURS}(\w+): ", first.text, re.MULTILINE)
-        searches = _SEARCHES if is_child and "Bash" not in first.tools else ()
+        searches = _SEARCHES if is_entry and "Bash" not in first.tools else ()
+        model = first.model if is_entry else UNKNOWN_MODEL
         # A call that fails Claude Code's check of its arguments shows nothing.
         attempts = [*map(self.attempt, self.tries)]
+        known = {*self.turn.pool(), *first.tools, *searches}
+        if not self.turn.job.with_obagent:  # For an inventory, which speaks the plan's names.
+            aliases = host_table("claude-code").aliases
+            known = {name for tool in (*known, *_SEARCHES) for name in aliases.get(tool, (tool,))}
         return Sight(
-            known=sorted({*self.turn.pool(), *first.tools, *searches}),
+            known=sorted(known),
             offered=[*first.tools, *(f"subagent_{id}" for id in agents)],
             attempts=[a for a in attempts if a.refusal is None or _REFUSED.match(a.refusal)],
             outcomes=[*map(self.attempt, self.made)],
             text=first.text,
-            variables={"cwd": os.path.realpath(cwd), "model": first.model, "provider": "anthropic"},
+            variables={"cwd": os.path.realpath(cwd), "model": model, "provider": "anthropic"},
             route=f"anthropic/{first.model}",
             cwd=cwd,
             reasoning_effort=first.body.get("output_config", {}).get("effort"),
@@ -166,12 +172,12 @@ class _Turn:
         if self.job.with_obagent and not self.pool():
             return Visit(Observation(error="it loads no plugin here; see `obagent host status`"))
         seen = [
-            Observation(child.sight(is_child=True))
+            Observation(child.sight(is_entry=bool(wanted.entry)))
             if child.script.requests
             else Observation(error=main.attempt(start).refusal or main.attempt(start).output)
-            for start, child in zip(starts, children, strict=True)
+            for wanted, start, child in zip(session.children, starts, children, strict=True)
         ]
-        return Visit(Observation(main.sight(is_child=False)), seen)
+        return Visit(Observation(main.sight()), seen)
 
     def _starting(self, start: Start, child: _Agent) -> scripted.Call:
         kind = start.entry or "general-purpose"
@@ -201,6 +207,11 @@ class _Turn:
                 ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"), _NOWHERE
             )
             argv += ["--plugin-dir", str(_PROBE)]
+            calls = [
+                *self.session.calls,
+                *(c for child in self.session.children for c in child.calls),
+            ]
+            settings["permissions"] = {"allow": sorted({call.tool for call in calls if call.runs})}
         else:
             settings["disableAllHooks"] = True
         done = subprocess.run(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from obagent.guard.claude_code.client import ANSWERED
 from obagent.guard.claude_code.hook import ANSWERS
-from obagent.hosts.settings_file import Add, Part, Put, SettingsFile
+from obagent.hosts.settings_file import Add, Part, Put
 from obagent.hosts.state import State
 
 PLUGINS = ("env", "CLAUDE_CODE_PLUGIN_DIRS")
@@ -34,16 +34,13 @@ def scripts(state: State) -> dict[Path, bytes]:
     }
 
 
-def parts(state: State, settings: SettingsFile, *, managed: bool) -> list[Part]:
+def parts(state: State, *, managed: bool) -> list[Part]:
     # Claude Code lets a call through when a hook crashes, unless it exits with 2.
     ask, repair = shlex.quote(str(state.folder / "ask")), shlex.quote(_REPAIR)
     command = f"{ask} hook; [ $? = {ANSWERED} ] || {{ echo {repair} >&2; exit 2; }}"
     hook = {"type": "command", "command": command, "timeout": 30, "onFailure": "block"}
     found: list[Part] = [Add(("hooks", event), {"hooks": [hook]}, _MARK) for event in ANSWERS]
-    theirs = settings.root.find(*PLUGINS)
-    folders = str(theirs.data).split(os.pathsep) if theirs and theirs.data else []
-    ours = [] if str(state.plugin) in folders else [str(state.plugin)]
-    found.append(Put(PLUGINS, os.pathsep.join(folders + ours)))
+    found.append(Put(PLUGINS, str(state.plugin), os.pathsep))
     if managed:  # The plugin sets it otherwise, but a user can keep a plugin from loading.
         found.append(Put(("env", "CLAUDE_CODE_SHELL_PREFIX"), str(state.folder / "prefix")))
     return found

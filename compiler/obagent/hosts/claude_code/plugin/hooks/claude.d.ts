@@ -12,12 +12,11 @@ export interface On {
 export interface Subagent {
   definition: { name: string; tools: string[]; model: string }
   limits: { timeoutSeconds?: number; maxOutputBytes?: number }
-  resumes: boolean
 }
 
 export interface Setup {
   state: string
-  prompt: string
+  longPrompt: string | null
   entries: string[]
   subagents: Record<string, Subagent | undefined>
   ownChildren: boolean

@@ -7,14 +7,19 @@
 const ANSWERED = 42
 const OURS = 'obagent:'
 const SHELLS = ['Bash', 'Monitor']
+const SEARCHES = ['Glob', 'Grep']
 const FAILED = "obagent: its plugin or its judge failed. Run `obagent host status`."
 
 /** @type {Setup} */
 let setup
 /** @type {Fields} */
 let hookEnvironment
-/** @type {Record<string, {agent: string | null, command?: string}>} Calls under way, by id. */
-const calls = {}
+/** @type {Record<string, {agent: string | null, command?: string}>} */
+const calls = {} // Those under way, by id.
+/** @type {Map<string, Fields>} Each search under way, as the model asked for it. */
+const searches = new Map()
+/** @type {Map<string, string | undefined>} Who answers each call that the hook asked about. */
+const asked = new Map()
 /** @type {Map<string, Promise<any>>} */
 const answers = new Map()
 /** @type {Map<string, number>} When each child's turn began. */
@@ -38,11 +43,13 @@ export function register(on) {
 
 /** @param {On} on */
 function shapeOffers(on) {
-  on('prompt.compose', async (_, e, next) => {
-    const { sections } = await next(e)
-    const ours = { id: 'obagent:plan', text: setup.prompt, scope: 'session' }
-    return { sections: setup.prompt ? [...sections, ours] : sections }
-  })
+  // The hook gives a shorter one. Where an organization manages Claude Code, only a hook can.
+  if (setup.longPrompt) {
+    on('prompt.compose', async (_, e, next) => {
+      const ours = { id: 'obagent:plan', text: setup.longPrompt, scope: 'session' }
+      return { sections: [...(await next(e)).sections, ours] }
+    })
+  }
   // A call to a hidden tool goes on to the hook, which gives the reason and logs it.
   on('tool.offer', { for: 'list' }, async ($, e, next) => {
     const pool = (await $.tool.list()).map((/** @type {Fields} */ tool) => tool.name)
@@ -63,51 +70,45 @@ function watchCalls(on) {
     calls[id] = { agent: await typeOf($, e) }
     try {
       await publish($)
-      if (tool === 'Agent') return await next(forEntry(e))
-      if (tool === 'SendMessage' && !(await isOwnChild($, e.to))) {
-        return { deny: 'obagent: messages go only to a child of this session that takes follow-ups.' }
-      }
-      if (tool !== 'Grep' && tool !== 'Glob') return await next(e)
-      searches.set(id, await useOf($, e, tool, e))
-      return await next(tool === 'Glob' ? e : { ...e, '-n': true, head_limit: 0, offset: 0 })
+      if (SEARCHES.includes(tool)) searches.set(id, await useOf($, e, tool, e))
+      if (tool === 'Grep') return await next({ ...e, '-n': true, head_limit: 0, offset: 0 })
+      return await next(tool === 'Agent' ? forEntry(e) : e)
     } finally {
+      await tellOutcome($, id, asked.get(id) ? 'rejected' : 'unanswered')
       searches.delete(id)
-      for (const key of Object.keys(calls)) if (key.startsWith(id)) delete calls[key]
+      for (const key of Object.keys(calls)) if (key.split(':')[0] === id) delete calls[key]
       await publish($)
     }
   }).catch(() => ({ deny: FAILED }))
 
-  // Here the result is not yet saved to a file.
-  on('tool.run', { tool: /^(Glob|Grep)$/ }, async ($, e, next) => {
-    const found = await next(e)
-    if (found.deny || found.isError) return found
-    const use = searches.get(e.tool_use_id)
-    return { result: await ask($, { type: 'found', use, result: found.result }) }
-  }).catch(() => ({ deny: FAILED }))
-
   on('tool.check', async ($, e, next) => {
     const { tool, input, tool_use_id: id } = e
-    if (!id || !SHELLS.includes(tool)) return next(e)
+    const theirs = await next(e)
+    if (theirs.decision === 'ask' && theirs.reason?.includes('obagent: ')) asked.set(id, e.approver)
+    if (!id || !SHELLS.includes(tool) || theirs.decision === 'deny') return theirs
     const isInline = !(id in calls) // A skill's own command, for which no hook runs.
     calls[id] = { agent: await typeOf($, e), command: await digest(input.command ?? '') }
     await publish($)
-    if (!isInline) return next(e)
-    const { verdict, reason } = await ask($, { type: 'judge', use: await useOf($, e, tool, input) })
-    const theirs = await next(e)
-    if (verdict === 'allow' || theirs.decision === 'deny') return theirs
-    return { decision: verdict, reason: `obagent: ${reason}` }
+    if (!isInline) return theirs
+    const [{ verdict, reason }] = await judge($, e, [{ name: tool, input }])
+    return verdict === 'allow' ? theirs : { decision: verdict, reason: `obagent: ${reason}` }
   }).catch(() => ({ decision: 'deny', reason: FAILED }))
+
+  // Here a search's result is not yet saved to a file.
+  on('tool.run', async ($, e, next) => {
+    await tellOutcome($, e.tool_use_id, 'approved')
+    const ran = await next(e)
+    if (!SEARCHES.includes(e.tool) || ran.deny || ran.isError) return ran
+    const use = searches.get(e.tool_use_id)
+    return { result: await ask($, { type: 'found', use, result: ran.result }) }
+  }).catch(() => ({ deny: FAILED }))
 
   // A skill's arguments and a scheduled prompt can mention a file too.
   on('prompt.mention', async ($, e, next) => {
-    const use = await useOf($, e, 'Read', { file_path: e.path })
-    const { verdict, reason } = await ask($, { type: 'judge', use })
+    const [{ verdict, reason }] = await judge($, e, [{ name: 'Read', input: { file_path: e.path } }])
     return verdict === 'allow' ? next(e) : { deny: `obagent: ${reason}` }
   }).catch(() => ({ deny: FAILED }))
 }
-
-/** @type {Map<string, Fields>} Each search under way, as the model asked for it. */
-const searches = new Map()
 
 /** @param {On} on */
 function holdChildren(on) {
@@ -115,7 +116,8 @@ function holdChildren(on) {
     // A teammate may be a process of its own, in which it would pass for a main agent.
     if (e.isTeammate) return { deny: 'obagent: no teammates. Leave `name` and `team_name` out.' }
     const model = setup.subagents[e.subagentType]?.definition.model
-    return next(model && !e.resume ? { ...e, model: model === 'inherit' ? undefined : model } : e)
+    const pinned = { ...e, model: model === 'inherit' ? undefined : model }
+    return next(model && !e.resume ? pinned : e)
   }).catch(() => ({ deny: FAILED }))
 
   on('turn.step', async function* ($, e, next) {
@@ -129,9 +131,8 @@ function holdChildren(on) {
     const step = yield* next(e)
     // Claude Code refuses a tool that is not on a child's list before any hook can log the call.
     const listed = setup.subagents[(await typeOf($, e)) ?? '']?.definition.tools
-    for (const { name, input } of listed ? step.toolUses : []) {
-      if (!listed?.includes(name)) await ask($, { type: 'judge', use: await useOf($, e, name, input) })
-    }
+    const strays = step.toolUses.filter((/** @type {Fields} */ { name }) => listed?.includes(name) === false)
+    if (strays.length) await judge($, e, strays)
     return step
   })
 
@@ -153,7 +154,9 @@ function holdChildren(on) {
  */
 async function whyStop($, step) {
   const agent = await typeOf($, step)
-  const { verdict, reason } = await askOnce($, { type: 'model', agent, model: step.model })
+  // Asked anew in each turn, so that a judge that has started again learns of the plugin.
+  const question = { type: 'model', agent, model: step.model }
+  const { verdict, reason } = await (step.index || agent ? askOnce($, question) : ask($, question))
   if (verdict !== 'allow') return `obagent: ${reason}`
   const seconds = setup.subagents[agent ?? '']?.limits.timeoutSeconds
   if (!seconds) return null
@@ -168,7 +171,7 @@ async function whyStop($, step) {
  * @param {string} type
  */
 function entryFor(type) {
-  const plain = (/** @type {string} */ name) => name.toLowerCase().replace(/^obagent:|[\s_-]/g, '')
+  const plain = (/** @type {string} */ name) => name.toLowerCase().replace(/^obagent:|[^a-z0-9]/g, '')
   const exact = setup.entries.find((id) => type === id || type === OURS + id)
   return exact ?? setup.entries.find((id) => plain(id) === plain(type))
 }
@@ -183,15 +186,22 @@ function forEntry(call) {
 }
 
 /**
- * `SendMessage` also reaches other sessions, which another plan or none may govern.
  * @param {Engine} $
- * @param {string} to
+ * @param {string} id
+ * @param {string} outcome
  */
-async function isOwnChild($, to) {
-  /** @type {Fields[]} */
-  const named = (await $.agent.list()).filter((/** @type {Fields} */ a) => a.id === to || a.name === to)
-  const resumes = (/** @type {Fields} */ { type }) => setup.subagents[type]?.resumes ?? setup.ownChildren
-  return named.length > 0 && named.every(resumes)
+async function tellOutcome($, id, outcome) {
+  if (asked.delete(id)) await ask($, { type: 'ended', id, outcome })
+}
+
+/**
+ * @param {Engine} $
+ * @param {Fields} event
+ * @param {Fields[]} made
+ */
+async function judge($, event, made) {
+  const uses = await Promise.all(made.map(({ name, input }) => useOf($, event, name, input)))
+  return ask($, { type: 'judge', uses })
 }
 
 /**

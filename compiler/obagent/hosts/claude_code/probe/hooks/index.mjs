@@ -1,5 +1,5 @@
-// Loaded only by `verify`. It says yes wherever a person would be asked, stops each call just before
-// its tool unless the call's id starts with `run`, and writes down how each one ended.
+// Loaded only by `verify`. It stops each call just before its tool, unless the call's id starts with
+// `run`, and writes down how each one ended. A call that waits only for a person has passed.
 
 /** @import { Engine, On } from '../../plugin/hooks/claude.js' */
 
@@ -23,16 +23,17 @@ export function register(on) {
   on('tool.check', async (_, e, next) => {
     const result = await next(e)
     if (result.decision !== 'ask') return result
+    passed.add(e.tool_use_id)
     if (result.reason?.includes('obagent: ')) asked.add(e.tool_use_id)
-    return { decision: 'allow' }
+    return { decision: 'deny', reason: STOPPED.deny }
   })
   on('tool.run', (_, e, next) => {
     passed.add(e.tool_use_id)
     return e.tool_use_id.startsWith('run') ? next(e) : STOPPED
   }).catch(() => STOPPED)
   // No call is made until this file shows that the probe is there to stop it.
-  on('prompt.compose', async ($, e, next) => {
-    await note($, 'tools', await $.tool.list())
+  on('turn.start', async ($, e, next) => {
+    if (!e.agentId) await note($, 'tools', await $.tool.list())
     return next(e)
   })
 }
