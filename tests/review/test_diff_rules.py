@@ -81,7 +81,7 @@ def test_an_agent_that_gains_a_tool_or_is_new_says_where_it_reaches():
     assert diff("", TESTER % "run: [pytest], write: [.cache/], fetch: []", "--no-prompts") == (
         snapshot("""\
 Wider
-  + new agent `tester` can run commands, read files, write files, read git history and change git history
+  + new agent `tester` can run commands, read files, write files and read git history
       tools: `bash`, `job_kill`, `job_list`, `job_output` and `pwsh`
       one-shot
       may write only `.cache/**`
@@ -235,6 +235,15 @@ CHECK = "checks: {c: {agent: '%s', except: [%s], cannot: [%s]}}"
 def test_a_looser_setting_widens_and_the_way_back_does_not(tight, loose):
     assert effects(tight, loose) == {"widen"}
     assert "widen" not in effects(loose, tight)
+
+
+def test_a_gate_on_the_home_folder_may_have_closed_the_project_too():
+    home = DOCS % "" + "\n" + GATE % "write: [~/], appliesTo: [docs]"
+
+    assert (
+        summaries(home, DOCS % "write: [./]")[0]
+        == "widen: `docs` may now write `./**`, such as `x`"
+    )
 
 
 def test_another_order_of_models_is_another_model():

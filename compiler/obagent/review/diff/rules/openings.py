@@ -115,7 +115,7 @@ class Openings:
             members &= (SiteSet if bound.verb == "fetch" else PathSet).opening([piece.opened])
         gains: dict[tuple[Manner, str], tuple[Verb, ...]] = {}
         for verb in ("read", "write") if bound.verb == "read" else (bound.verb,):
-            for manner, open_now in self._layers(verb, bound):
+            for manner, open_now in self._layers(verb, piece):
                 if gains and manner == "idle":
                     break
                 if (example := self.search.example(members & open_now)) is not None:
@@ -123,9 +123,9 @@ class Openings:
                     break
         return gains
 
-    def _layers(self, verb: Verb, bound: Bound) -> Iterator[tuple[Manner, Members]]:
-        """Yield what is now open in each manner that `bound` ruled out, the plainest first."""
-        now, ways = self.now, self.now.ways(verb)
+    def _layers(self, verb: Verb, piece: Piece) -> Iterator[tuple[Manner, Members]]:
+        """Yield what is now open in each manner that the piece ruled out, the plainest first."""
+        bound, now, ways = piece.closed, self.now, self.now.ways(verb)
         bounds = now.rules.on(verb)
         denying = [each for each in bounds if each.action == "deny"]
         held = [each for each in bounds if each.sandbox]
@@ -138,7 +138,8 @@ class Openings:
         if "shell" in ways and bound.sandbox:
             yield "unconfined", _left_by(verb, held)
             if verb != "fetch":
-                yield "gap", now.paths(verb, "shell") - self.was.paths(verb, "shell")
+                had = self.was.paths(verb, "shell") if piece.sure else PathSet.NOTHING
+                yield "gap", now.paths(verb, "shell") - had
         if bound.patterns is not None:  # A gate also binds the tools that an agent gets later.
             as_strict = denying if bound.action == "deny" else bounds
             yield "idle", _left_by(verb, held if bound.sandbox else as_strict)

@@ -2,16 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from obagent.judge.bounds import Bound
-from obagent.judge.paths import PathSet
+from obagent.judge.paths import Location, PathSet, Roots
 from obagent.plan.model import Verb
 from obagent.plan.record import Names, names
 
 _INNERMOST_FIRST = ("./", "~/", "//")
+_PROJECT = "./"
+_USUAL_PLACES = [
+    Roots(f"{home}/project", home).locate(f"{home}/project/x")
+    for home in ("/home/user", "/Users/user", "/root")
+]
 
 
 class Piece(Struct, frozen=True):
@@ -33,9 +39,9 @@ class Successors:
     def __init__(self, bounds: Sequence[Bound]) -> None:
         self._meanings = {*map(_meaning, bounds)}
         self._by_key = {(bound.key, bound.verb): bound for bound in bounds}
-        self._by_pattern: dict[tuple[Verb, str], list[Bound]] = defaultdict(list)
+        self._by_pattern: dict[tuple[Verb, str | None], list[Bound]] = defaultdict(list)
         for bound in bounds:
-            for pattern in bound.patterns or ():
+            for pattern in _closed_by(bound):
                 self._by_pattern[bound.verb, pattern].append(bound)
 
     def pieces(self, bound: Bound) -> Iterator[Piece]:
@@ -43,21 +49,40 @@ class Successors:
         if _meaning(bound) in self._meanings:
             return
         opened = self._new_exceptions(bound)
-        for pattern in opened:
-            yield Piece(bound, pattern)
-            if _may_hold_root(bound, pattern):
-                yield Piece(replace(bound, patterns=None), pattern, sure=False)
+        for exception in opened:
+            yield Piece(bound, exception)
+            if _may_hold_root(bound, exception):
+                yield Piece(replace(bound, patterns=None), exception, sure=False)
         rest = replace(bound, except_=bound.except_ + opened)
         if bound.patterns is None:
             yield Piece(rest)
-        for pattern in bound.patterns or ():
-            if not any(_as_tight(now, rest) for now in self._by_pattern[bound.verb, pattern]):
+        for pattern in _closed_by(bound):
+            if any(_as_tight(now, rest) for now in self._by_pattern[bound.verb, pattern]):
+                continue
+            if pattern is None:
+                yield Piece(replace(rest, patterns=None), _PROJECT, sure=False)
+            else:
                 yield Piece(replace(rest, patterns=(pattern,)))
 
     def _new_exceptions(self, bound: Bound) -> Names:
         kin = [self._by_key[key] for key in [(bound.key, bound.verb)] if key in self._by_key]
-        kin += (now for p in bound.patterns or () for now in self._by_pattern[bound.verb, p])
+        kin += (now for p in _closed_by(bound) for now in self._by_pattern[bound.verb, p])
         return names(set[str]().union(*{now.except_ for now in kin}) - {*bound.except_})
+
+
+def _closed_by(bound: Bound) -> tuple[str | None, ...]:
+    """Return its patterns, and None if one such as `~/` closes the project from outside."""
+    patterns = bound.patterns or ()
+    around = bound.verb in ("read", "write") and any(map(_surrounds_project, patterns))
+    return (*patterns, None) if around else patterns
+
+
+@lru_cache(maxsize=1 << 16)
+def _surrounds_project(pattern: str) -> bool:
+    if not pattern.startswith(("~", "//")) or "/." in pattern:
+        return False
+    closed = PathSet.closing([pattern])
+    return any(map(closed.matches, _USUAL_PLACES)) and not closed.matches(Location.of("x"))
 
 
 def _meaning(bound: Bound) -> object:
