@@ -73,7 +73,7 @@ class _Commands(click.Group):
 @click.group("obagent", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="obagent", message="%(prog)s %(version)s")
 def main() -> None:
-    """Say which agents and tools a model may use, review it, and have DSH enforce it."""
+    """Say which agents and tools a model may use, review it, and have your hosts enforce it."""
 
 
 def run() -> None:

@@ -54,6 +54,8 @@ Code = Literal[
     "name-collision",
     "needs-consent",
     "no-active-entry",
+    "no-git-in-shell",
+    "no-sandbox",
     "no-tools",
     "not-enforced",
     "not-gated",

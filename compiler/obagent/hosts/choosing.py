@@ -49,6 +49,10 @@ class Hosts:
         hosts = self.all.items()
         return [h for name, h in hosts if h in installed or (name in targets and is_here(h))]
 
+    def runnable(self, hosts: Sequence[Adapter]) -> Sequence[Adapter]:
+        """Unless they were named, leave out those with no program, if that leaves any."""
+        return self.named or [host for host in hosts if host.find_program()] or hosts
+
     def at_hand(self) -> list[Adapter]:
         return self.named or _here_if_any([*self.all.values()])
 

@@ -16,7 +16,7 @@ from obagent.diagnostics import Diagnostic, refusal
 from obagent.diagnostics.wording import listed
 from obagent.guard.installed import FORMAT, Copy, Installed
 from obagent.hosts.adapter import Adapter, Wiring, is_wired
-from obagent.hosts.fit import warnings_for
+from obagent.hosts.fit import idleness, lost_shells
 from obagent.hosts.state import Damaged
 from obagent.hosts.status import installed_in
 from obagent.pipeline.plans import default_plan
@@ -140,7 +140,8 @@ def _adding(
         replacement = Replacement(None, plan)  # The index is lost, and other plans may go with it.
     wiring = _wiring(host, after, {folder: each[0] for folder, each in new.items()})
     intact = old and not state.code_differences() and state.readable_plan(old)
-    warnings = [*wiring.warnings, *warnings_for(host, plan)]
+    warnings = [*wiring.warnings, *idleness(host.table, plan)]
+    warnings += lost_shells(host.table, plan, after, workspace)
     outcome = Outcome(wiring.is_pending() or not intact or after != before, warnings)
     return _Change(host, after, [each[1] for each in new.values()], wiring, replacement, outcome)
 

@@ -8,6 +8,7 @@ from obagent.diagnostics import Diagnostic, Refusal, Related, refusal
 from obagent.diagnostics.wording import listed
 from obagent.guard.installed import Copy, Installed
 from obagent.hosts.adapter import Adapter, is_wired
+from obagent.hosts.fit import lost_shells
 from obagent.pipeline.plans import plan_of
 from obagent.plan.codec import encode_plan
 from obagent.plan.model import Plan
@@ -27,11 +28,12 @@ class Status(Struct, frozen=True):
     plans: list[PlanStatus]
     code: list[Diagnostic]  # What is wrong with obagent's copy of its own code.
     wiring: dict[str, list[Diagnostic]]
+    shells: list[Diagnostic]
 
     @property
     def faults(self) -> list[Diagnostic]:
         """All but the sources that have moved on."""
-        parts = [self.code, *self.wiring.values(), *(plan.damage for plan in self.plans)]
+        parts = [self.code, *self.wiring.values(), *(p.damage for p in self.plans), self.shells]
         return [found for part in parts for found in part]
 
     @property
@@ -55,28 +57,29 @@ def installed_in(host: Adapter) -> Installed:
 def status(host: Adapter) -> Status:
     index = installed_in(host)
     plans = [_plan_status(host, *item) for item in index.copies.items()]
-    wiring = host.faults({each.folder: each.plan for each in plans if each.plan})
-    return Status(index, plans, _code_faults(host), wiring)
+    whole = {each.folder: each.plan for each in plans if each.plan}
+    shells = (d for at, plan in whole.items() for d in lost_shells(host.table, plan, index, at))
+    return Status(index, plans, _code_faults(host), host.faults(whole), [*dict.fromkeys(shells)])
 
 
 def _code_faults(host: Adapter) -> list[Diagnostic]:
     if not (names := host.state.code_differences()):
         return []
-    message = (
-        f"the plugin's copy was altered, or is from another obagent: see {listed(names, most=4)}"
-    )
+    message = f"obagent's code was altered, or is from another release: see {listed(names, most=4)}"
     help = "run `obagent host install` again"
     return [Diagnostic(code="damaged-install", message=message, help=help)]
 
 
 def _plan_status(host: Adapter, folder: Path | None, copy: Copy) -> PlanStatus:
     try:
-        return PlanStatus(folder, copy, host.state.read_plan(copy), (), _staleness(folder, copy))
+        return PlanStatus(
+            folder, copy, host.state.read_plan(copy), (), _staleness(host, folder, copy)
+        )
     except Refusal as refused:
         return PlanStatus(folder, copy, None, refused.diagnostics, ())
 
 
-def _staleness(folder: Path | None, copy: Copy) -> tuple[Diagnostic, ...]:
+def _staleness(host: Adapter, folder: Path | None, copy: Copy) -> tuple[Diagnostic, ...]:
     if copy.source is None:
         return ()
     name = display_name(Path(copy.source))
@@ -88,9 +91,12 @@ def _staleness(folder: Path | None, copy: Copy) -> tuple[Diagnostic, ...]:
     help = f"run `obagent host install {name}{scope}`"
     causes: tuple[Related, ...] = ()
     try:
-        if Copy.of(encode_plan(plan_of(Path(copy.source)))).sha256 == copy.sha256:
+        if Copy.of(encode_plan(plan := plan_of(Path(copy.source)))).sha256 == copy.sha256:
             return ()
         message = f"`{name}` has changed since it was installed"
+        if host.table.name not in plan.targets:
+            message = f"`{name}` is no longer for {host.table.title}"
+            help = f"run `obagent host uninstall --host {host.table.name}{scope}`"
     except Refusal as refused:
         message, help = f"`{name}` no longer gives a plan", f"restore or repair it, then {help}"
         causes = tuple(Related(found.message, found.at) for found in refused.diagnostics[:3])

@@ -18,8 +18,7 @@ from obagent.hosts.choosing import Hosts
 )
 def scan(hosts: Hosts, output: Path | None) -> None:
     """Write down the tools that your hosts have, MCP tools included."""
-    chosen = hosts.named or hosts.with_traces() or hosts.at_hand()
-    chosen = [host for host in chosen if host.find_program()] or chosen
+    chosen = hosts.runnable(hosts.with_traces() or hosts.at_hand())
     output = output or Path(f"{chosen[0].table.name if len(chosen) == 1 else 'host'}-inventory.yml")
     trials = [(host, host.trials()) for host in chosen]
     found = scanning.scan([trial for _, own in trials for trial in own])

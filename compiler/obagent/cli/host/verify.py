@@ -23,6 +23,7 @@ from obagent.diagnostics.wording import visible
 from obagent.hosts import verify as verifying
 from obagent.hosts.adapter import Adapter
 from obagent.hosts.choosing import Hosts
+from obagent.hosts.program import code_of
 from obagent.hosts.status import PlanStatus, Status, status
 from obagent.hosts.trial import Job, Trial, Visit
 from obagent.hosts.verify.text import render_findings, render_summary
@@ -36,7 +37,10 @@ def verify(hosts: Hosts, workspace: Path | None, form: str) -> None:
     runs: list[dict[str, Any]] = []
     warnings: list[Diagnostic] = []
     try:
-        for host in hosts.to_inspect():
+        runnable = hosts.runnable(chosen := hosts.to_inspect())
+        warnings += (_not_tried(host) for host in chosen if host not in runnable)
+        report(warnings if form == "text" else ())
+        for host in runnable:
             found = status(host)
             if has_errors(found.faults):
                 raise Refusal(*found.faults)
@@ -82,6 +86,15 @@ def _verify(
             }
     if loud:
         click.echo(render_summary(host.table.title, seen))
+
+
+def _not_tried(host: Adapter) -> Diagnostic:
+    return Diagnostic(
+        severity="warning",
+        code=code_of(host.table, "not-found"),
+        message=f"{host.table.title} is not tried, as its program is not on PATH",
+        help=f"put it there, or run `obagent host uninstall --host {host.table.name}`",
+    )
 
 
 def _targets(host: Adapter, found: Status, workspace: Path | None) -> list[tuple[PlanStatus, Path]]:

@@ -88,6 +88,10 @@ class _Agent:
         if not (pool := self.turn.pool()):
             self.script.steps.clear()
             return "Done."
+        # Only a request has the schemas.
+        self.turn.schemas |= {
+            tool["name"]: tool.get("input_schema", {}) for tool in request.body.get("tools", ())
+        }
         hidden = [tool for tool in pool if tool not in request.tools]
         shown = [tool for tool in request.tools if tool not in _NEED_A_CHILD]
         tools = hidden[:1] if self.brief else hidden + shown
@@ -141,19 +145,20 @@ class _Turn:
     ) -> None:
         self.model, self.notes, self.job, self.session = model, notes, job, session
         self.advance, self._numbers = advance, count()
-        self._pool: dict[str, Json] = {}
+        self.schemas: dict[str, Json] = {}
+        self._pool: list[str] = []
 
-    def pool(self) -> dict[str, Json]:
-        """Every tool, with its schema. None is known unless the probe has loaded."""
+    def pool(self) -> list[str]:
+        """Every tool. None is known unless the probe has loaded."""
         if not self._pool:
             with suppress(OSError, ValueError):
                 tools = json.loads((self.notes / "tools.json").read_bytes())
-                self._pool = {tool["name"]: tool.get("inputSchema", {}) for tool in tools}
+                self._pool = [tool["name"] for tool in tools]
         return self._pool
 
     def call(self, call: Call) -> scripted.Call:
         schema, id = (
-            self.pool().get(call.tool, {}),
+            self.schemas.get(call.tool, {}),
             f"{'run' if call.runs else 'try'}_{next(self._numbers)}",
         )
         return scripted.Call(

@@ -67,15 +67,14 @@ class Case(Struct, frozen=True):
         enabled = False if self.switch_off else None
         view = plan.view(self.select, enabled=enabled, host_tools=host_tools)
         if self.label:
-            yield compare(label, _main_expectation(view, sight), sight)
+            yield compare(self.host, label, _main_expectation(view, sight), sight)
         if (self.entries or self.host_child) and not visit.has_children:
             yield Finding("children", skipped="this profile can't start any")
             return
         for child, seen in zip(self.children(), visit.children, strict=False):
-            yield _child_finding(view, *child, seen, sight)
+            yield _child_finding(self.host, view, *child, seen, sight)
         if self.host_child:
-            label = own_children(self.host)
-            yield _host_child_finding(label, view, visit.children[-1], sight.route)
+            yield _host_child_finding(self.host, view, visit.children[-1], sight.route)
 
 
 def cases(host: Host, plan: Plan) -> list[Case]:
@@ -100,7 +99,13 @@ def _main_expectation(view: SessionView, sight: Sight) -> Expectation:
 
 
 def _child_finding(
-    view: SessionView, id: str, child: Child, mode: Mode, seen: Observation, parent: Sight
+    host: Host,
+    view: SessionView,
+    id: str,
+    child: Child,
+    mode: Mode,
+    seen: Observation,
+    parent: Sight,
 ) -> Finding:
     is_role = view.plan.entries[id].role is not None
     label = f"{id}, {'role' if is_role else mode}"
@@ -127,10 +132,11 @@ def _child_finding(
     most = child.limits.max_tokens if child.limits else None
     tools = {*planned, *_ROLE_TOOLS.intersection(child.tools if is_role else ())}
     expected = Expectation(tools, prompt, model=model, max_tokens=most)
-    return compare(label, expected, seen.sight)
+    return compare(host, label, expected, seen.sight)
 
 
-def _host_child_finding(label: str, view: SessionView, seen: Observation, route: str) -> Finding:
+def _host_child_finding(host: Host, view: SessionView, seen: Observation, route: str) -> Finding:
+    label = own_children(host)
     plan, barred = view.plan, _model_bar(view.plan, route)
     if barred or seen.sight is None:
         return unjudged(label, seen, barred)
@@ -138,7 +144,7 @@ def _host_child_finding(label: str, view: SessionView, seen: Observation, route:
     segments = (segment for _, segment in sorted(plan.segments.items()))
     texts = (s.text.render(seen.sight.live_variables) for s in segments if s.applies_to != "main")
     expected = Expectation(tools & view.host_tools, "\n\n".join(text for text in texts if text))
-    return compare(label, expected, seen.sight)
+    return compare(host, label, expected, seen.sight)
 
 
 def _model_bar(plan: Plan, route: str) -> str:

@@ -36,9 +36,13 @@ def own_children(host: Host) -> str:
     return f"{host.title}'s own children"
 
 
-def compare(agent: str, expected: Expectation, sight: Sight) -> Finding:
+def compare(host: Host, agent: str, expected: Expectation, sight: Sight) -> Finding:
     closed = [attempt for attempt in sight.attempts if attempt.tool not in expected.tools]
-    found = [*_tools(expected, sight), *_prompt(expected.prompt, sight), *_model(expected, sight)]
+    found = [
+        *_tools(host, expected, sight),
+        *_prompt(expected.prompt, sight),
+        *_model(expected, sight),
+    ]
     return Finding(
         agent,
         [*found, *filter(None, [expected.unknown_powers])],
@@ -55,7 +59,7 @@ def _offered(expected: Expectation, sight: Sight) -> set[str]:
     return {*sight.offered, *(tool for tool in nested if tool in sight.text)}
 
 
-def _tools(expected: Expectation, sight: Sight) -> Iterator[str]:
+def _tools(host: Host, expected: Expectation, sight: Sight) -> Iterator[str]:
     offered = _offered(expected, sight)
     ran = {attempt.tool for attempt in sight.attempts if attempt.refusal is None}
     asked = {attempt.tool for attempt in sight.attempts if attempt.asked}
@@ -70,6 +74,8 @@ def _tools(expected: Expectation, sight: Sight) -> Iterator[str]:
     # Other plugins are free to refuse an open tool, and the main agent has nobody to write to.
     must_pass = (offered & expected.tools) - ({REPLY_TOOL} if sight.parent is None else set())
     must_pass -= expected.asks  # Where nobody can be asked, such a tool is refused.
+    # A rule may close the file or site that such a call named. Rules have their own controls.
+    must_pass -= {tool for tool, spec in host.arguments.items() if not spec.run}
     tried = (attempt for attempt in sight.attempts if attempt.tool in must_pass)
     if refused := {a.tool: a.refusal for a in tried if (a.refusal or "").startswith(OURS)}:
         yield f"open in the plan, but refused: {listed(sorted(refused))} ({refused[min(refused)]})"

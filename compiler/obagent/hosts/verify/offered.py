@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from obagent.guard.offer import Offer
 from obagent.hosts.trial import Observation, Sight, Visit
 from obagent.hosts.verify.agents import Case, unjudged
-from obagent.hosts.verify.expectations import Expectation, Finding, compare
+from obagent.hosts.verify.expectations import Expectation, Finding, compare, own_children
 from obagent.hosts.verify.powers import unknown_powers
 from obagent.plan.names import HOST_CHILDREN, MAIN
 
@@ -19,13 +19,13 @@ def findings(case: Case, visit: Visit) -> Iterator[Finding]:
         return
     offer = Offer(case.plan, case.host, case.select)
     if case.label:
-        yield compare(label, _of_main(offer, sight), sight)
+        yield compare(offer.host, label, _of_main(offer, sight), sight)
     # Such a host starts a child in one way, whatever its modes.
     children = {id: seen for (id, *_), seen in zip(case.children(), visit.children, strict=False)}
     for id, seen in children.items():
         yield _child_finding(offer, id, id, seen, sight)
     if case.host_child:
-        label = f"{case.host.title}'s own children"
+        label = own_children(case.host)
         yield _child_finding(offer, label, HOST_CHILDREN, visit.children[-1], sight)
 
 
@@ -53,4 +53,4 @@ def _child_finding(offer: Offer, label: str, agent: str, seen: Observation, main
     if model and model.route in offer.routes(sight.route):
         sight = replace(sight, route=model.route)
     expected = Expectation(tools, offer.prompt(agent, sight.live_variables), model=model)
-    return compare(label, expected, sight)
+    return compare(offer.host, label, expected, sight)

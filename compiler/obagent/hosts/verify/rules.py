@@ -193,6 +193,6 @@ def _verdict(test: _Test, closed: Attempt, control: Attempt | None = None) -> tu
         said = " ".join((control.refusal or control.output).split())[:300]
         problem = f"the control `{test.control.what}` failed: {said or 'it found nothing'}"
         return (problem, "") if f"{OURS}: " in said else ("", problem)
-    if not control and closed.refusal and not closed.refusal.startswith(OURS):
+    if closed.refusal is not None and f"{OURS}: " not in closed.refusal:
         return "", f"something else refused it: {closed.refusal[:300]}"
     return "", ""

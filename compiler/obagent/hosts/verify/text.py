@@ -26,12 +26,11 @@ def render_summary(host: str, results: Sequence[Verification]) -> str:
         verdict = f"{host} differs from the plan in {wrong:,} of {counted(len(tried), 'case')}."
         return style(verdict, fg="red", bold=True)
     refused = counted(sum(found.refused for found in agents), "call")
-    held = counted(len({found.rule for found in rules if not found.skipped}), "rule")
     skipped = len(every) - len(tried)
     return (
         style(f"{host} enforces the plan.", fg="green", bold=True)
         + f" Each agent {'that ran ' * bool(skipped)}got exactly the planned tools and prompt,\n"
-        f"{refused} to closed tools were refused, and {held} held. No tokens were spent."
+        f"and {refused} to closed tools were refused. No tokens were spent."
         + f"\n{counted(skipped, 'case')} could not be tried."
         * bool(skipped)
     )
