@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from obagent.guard.calls import Caller
 from obagent.guard.installed import FORMAT, Copy, Installed
 from obagent.guard.links import Unclear, real
+from obagent.guard.plans import Unusable
 from obagent.policy.inventory import vocabulary
 from support import git, write
 from support.guard import Guarded
@@ -138,6 +140,17 @@ def test_a_tool_that_no_sandbox_holds_is_closed_under_a_rule_that_needs_one(fold
     assert {held.judge("main", tool).verdict for tool in tools} == {"allow"}
 
 
+def test_a_session_keeps_its_plan_for_as_long_as_its_judge_runs(folder):
+    old = Guarded(folder, "gates: {keys: {read: [keys/]}}").guard
+    setting = old.setting(str(folder))
+    Path(old.plans.state, "plans", f"{setting.copy.sha256}.json").unlink()
+    restarted = Guarded(folder).guard
+
+    assert "keys" in old.plans.of(setting).rules
+    with pytest.raises(Unusable, match="has been replaced"):
+        restarted.plans.of(setting)
+
+
 def test_a_search_leaves_out_exactly_what_cannot_be_read(folder):
     gate = "{read: [secrets/, '*.key', a/b/], except: [secrets/a/]}"
     only = "{when: W., persona: P., only: {read: [a/, '*.md']}}"
@@ -174,7 +187,7 @@ NODE = """npm ci && npm run build -- --watch=false
 rm -rf node_modules package-lock.json && npm install
 node -e "console.log(process.env.HOME)"
 NODE_ENV=test npx jest --coverage > /dev/null
-cp -r templates/. . && chmod -R u+w . && mv src/old.js src/new.js
+cp -r templates/* . && chmod -R u+w . && mv src/old.js src/new.js
 sed -i 's/a/b/' src/*.js; wc -l *
 $EDITOR --version; eval "$(fnm env)"
 curl -s http://localhost:3000/health | jq ."""

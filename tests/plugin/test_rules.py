@@ -148,6 +148,7 @@ def fetch(url):
 
 
 def logged(dsh, session):
+    dsh.js("await ctx.get('obagentPolicy').judge.ask('folders')")  # It logs before its next answer.
     return [record for record in guard.logged(dsh.home) if record["session"] == session]
 
 

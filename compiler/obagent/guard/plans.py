@@ -36,7 +36,14 @@ class Plans:
         return _read(os.path.join(self.state, "installed.json"), decode, "FILE")
 
     def of(self, setting: Setting) -> Plan:
-        return self._decoded.get(setting.copy.sha256) or self.read(setting)
+        if plan := self._decoded.get(digest := setting.copy.sha256):
+            return plan
+        try:
+            return self.read(setting)
+        except Unusable:
+            if any(copy.sha256 == digest for copy in self.index().copies.values()):
+                raise
+            raise Unusable("this session's plan has been replaced. Restart the host.") from None
 
     def read(self, setting: Setting) -> Plan:
         """Look at the file, even if it was read before."""

@@ -36,15 +36,24 @@ def main(runtime: str, folder: str) -> None:
     for line in sys.stdin.buffer:
         _end_in(MAX_SECONDS)
         try:
-            reply = msgspec.json.encode({"value": decode(line).answer(guard)})
+            request = decode(line)
+            _reply({"value": (answer := request.answer(guard))})
         except (Unusable, Unconfinable) as error:
-            reply = msgspec.json.encode({"refusal": str(error)})
+            _reply({"refusal": str(error)})
         except Exception as error:  # One call is refused, and the next gets its own chance.
-            reply = msgspec.json.encode({"refusal": f"this can't be judged: {error!a}"})
+            _reply({"refusal": f"this can't be judged: {error!a}"})
+        else:
+            with suppress(Exception):  # The host has its answer, and a second would be taken amiss.
+                request.afterwards(guard, answer)
         _end_in(0)
-        sys.stdout.buffer.write(reply + b"\n")
-        sys.stdout.buffer.flush()
     guard.audit.close()
+
+
+def _reply(fields: dict[str, object]) -> None:
+    line = msgspec.json.encode(fields) + b"\n"
+    with suppress(BrokenPipeError):  # The host is gone, so the input ends too.
+        sys.stdout.buffer.write(line)
+        sys.stdout.buffer.flush()
 
 
 def _end_in(seconds: int) -> None:

@@ -1,18 +1,23 @@
 """What a host's plugin can ask. A request is a JSON object whose `type` is one of these tags."""
 
 from pathlib import Path
+from typing import Any
 
 from obagent.guard.audit.record import Outcome
 from obagent.guard.calls import Call, Caller
 from obagent.guard.guard import Guard
 from obagent.guard.sandbox.shells import Around
 from obagent.guard.shell import unfinished
+from obagent.judge.decision import Decision
 from obagent.plan.record import Names, Record
 
 
 class Request(Record, frozen=True, tag_field="type"):
     def answer(self, guard: Guard) -> object:
         raise NotImplementedError
+
+    def afterwards(self, guard: Guard, answer: Any) -> None:
+        """Do what the host need not wait for."""
 
 
 class Admit(Request, frozen=True, tag="admit"):
@@ -44,7 +49,10 @@ class Judge(Request, frozen=True, tag="judge"):
     call: Call
 
     def answer(self, guard: Guard) -> object:
-        return guard.judge(self.call)
+        return guard.decide(self.call)
+
+    def afterwards(self, guard: Guard, answer: Decision) -> None:
+        guard.log(self.call, answer)
 
 
 class JudgeAgain(Request, frozen=True, tag="judge-again"):
