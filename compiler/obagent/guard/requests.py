@@ -8,7 +8,6 @@ from obagent.guard.calls import Call, Caller
 from obagent.guard.guard import Guard
 from obagent.guard.sandbox.shells import Around
 from obagent.guard.shell import unfinished
-from obagent.judge.decision import Decision
 from obagent.plan.record import Names, Record
 
 
@@ -51,7 +50,7 @@ class Judge(Request, frozen=True, tag="judge"):
     def answer(self, guard: Guard) -> object:
         return guard.decide(self.call)
 
-    def afterwards(self, guard: Guard, answer: Decision) -> None:
+    def afterwards(self, guard: Guard, answer: Any) -> None:
         guard.log(self.call, answer)
 
 
