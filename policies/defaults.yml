@@ -30,7 +30,8 @@ gates:
       ~/.npmrc, ~/.pgpass, ~/.pypirc,
     ]
     except: [
-      "**/.env.dist", "**/.env*.example", "**/.env*.sample", "**/.env*.template",
+      "**/.env.dist", "**/.env.example", "**/.env.sample", "**/.env.template",
+      "**/.env.*.example", "**/.env.*.sample", "**/.env.*.template",
       "**/.env/bin/", "**/.env/[Ii]nclude/", "**/.env/[Ll]ib/", "**/.env/lib64/", "**/.env/Scripts/",
       "**/.env/pyvenv.cfg", "**/.env/share/", "~/.ssh/*.pub", ~/.ssh/config, ~/.ssh/known_hosts,
     ]

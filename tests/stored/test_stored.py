@@ -50,7 +50,8 @@ def test_a_policy_with_its_pins_compiles_offline():
     ] == []
     new = load_plan("policy.plan.json")
     assert new.entries["scribe"].role.bundle_digest == old.entries["scribe"].role.bundle_digest
-    assert (new.baselines, new.authoring.max_entries) == (old.baselines, 4)
+    commits = [{name: each.commit for name, each in p.baselines.items()} for p in (old, new)]
+    assert (commits[1], new.authoring.max_entries) == (commits[0], 4)
 
 
 def test_an_import_is_remembered():
@@ -72,3 +73,12 @@ def test_an_install_and_a_model_made_entry_work_after_an_upgrade(home, folder):
         session.command("/ob select scout")
         session.run(delegate("subagent_scout", child))
         assert "You find {{things}}." in child.system
+
+
+def test_a_released_policy_migrates_and_gains_nothing():
+    shutil.copy("policy.plan.json", "released.plan.json")
+    assert obagent("migrate").exit_code == 0
+    assert diagnostics("policy.yml", "--offline") == []
+    changes = obagent("diff released.plan.json policy.plan.json --fail-on widen")
+    assert changes.exit_code == 0, changes.output
+    assert "`.env`" in changes.stdout

@@ -23,8 +23,8 @@ def claimed(verb: Verb, pattern: str, *, opening: bool) -> PatternSet[Any, Any]:
     if opening and not members.patterns[0].folder:  # Files, not folders of that name.
         return members - paths.PathSet.opening([f"{pattern}/"])
     if not opening and pattern.rpartition("/")[2].startswith(".env"):
-        # That means the file. `secret_files` leaves a virtual environment of its name open.
-        members -= paths.PathSet.closing([f"{'' if '/' in pattern else '**/'}{pattern}/*"])
+        # That means the file. `secret_files` leaves such folders open: virtual environments.
+        members -= paths.PathSet.closing(["**/.env/?*", "**/.env.*/?*"])
     # A claim covers the project, and what it names.
     return members if members.patterns[0].anchor else members & paths.PathSet.PROJECT
 
