@@ -93,7 +93,7 @@ DSH 0.2.1-rc.2, profile headless: the default plan, from policy.yml
   ok    gates.secret_files  DSH's own children  grep   search id_dsa      search notes.txt
 
 DSH enforces the plan. Each agent got exactly the planned tools and prompt,
-66 calls to closed tools were refused, and 2 rules held. No tokens were spent.
+and 66 calls to closed tools were refused. No tokens were spent.
 """)
 
 
