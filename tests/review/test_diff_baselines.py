@@ -94,7 +94,7 @@ def test_what_a_commit_that_is_not_wider_admits_the_one_before_admitted_too():
 
     def recorded(file, plan):
         bounds = bounds_of(Loader(Path(file), Options()).load())
-        return replace(plan, baselines={"org": Baseline(file, bounds)})
+        return replace(plan, baselines={"org": Baseline(file)}, baseline_bounds={"org": bounds})
 
     def admitted(data, baseline):
         return build(data | {"extends": [baseline]}, "own.yml")

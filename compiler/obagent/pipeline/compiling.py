@@ -1,6 +1,8 @@
 """From a policy file to its plan: read, layer, resolve roles, assemble, check."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -57,9 +59,14 @@ def _compile(loader: Loader, path: Path) -> Compilation:
         )
         diagnostics += refused
         vendoring += fetched
-    baselines = {baseline.name: _recorded(baseline) for baseline in layer.baselines}
+    baselines = {baseline.name: Baseline(baseline.commit) for baseline in layer.baselines}
     plan, grants, found = assemble(policy, vocabulary(), layer.inventory, roles, baselines)
-    plan = replace(plan, targets=targets_of(layer), sources=loader.sources(policy))
+    plan = replace(
+        plan,
+        targets=targets_of(layer),
+        sources=loader.sources(policy),
+        baseline_bounds=_bounds_from_git(layer.baselines),
+    )
     diagnostics += found
     if bounds:
         from obagent.passes.baselines import check_baseline, check_imposed
@@ -93,13 +100,13 @@ def _for_this_policy(diagnostics: list[Diagnostic], baselines: list[Layer]) -> l
     ]
 
 
-def _recorded(baseline: Layer) -> Baseline:
+def _bounds_from_git(baselines: Sequence[Layer]) -> dict[str, dict[str, Any]]:
     """A pull request shows no more of another repository than its commit, so say what it binds."""
-    if baseline.commit is None:
-        return Baseline()
+    if not (pinned := [baseline for baseline in baselines if baseline.commit]):
+        return {}
     from obagent.passes.baselines.bounds import bounds_of
 
-    return Baseline(baseline.commit, bounds_of(baseline))
+    return {baseline.name: bounds_of(baseline) for baseline in pinned}
 
 
 def _imposed(loader: Loader) -> Layer | None:

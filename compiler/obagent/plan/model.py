@@ -201,10 +201,6 @@ class Baseline(Record, frozen=True):
     """A policy that this one stays within."""
 
     commit: Annotated[str | None, doc("For one from another repository.")] = None
-    bounds: Annotated[
-        dict[str, Names | dict[str, str] | str | int | bool],
-        doc("With `commit`: what it holds a policy to, by the policy's keys."),
-    ] = {}
 
 
 class Plan(Record, frozen=True, kw_only=True):
@@ -230,6 +226,10 @@ class Plan(Record, frozen=True, kw_only=True):
     hubs: dict[str, Hub]
     checks: dict[str, Check]
     baselines: dict[str, Baseline]
+    baseline_bounds: Annotated[
+        dict[str, dict[str, Names | dict[str, str] | str | int | bool]],
+        doc("What each baseline from another repository holds a policy to, by the policy's keys."),
+    ] = {}
 
     def delegation_tools(self) -> frozenset[str]:
         """Return the tools that start the entries' children."""

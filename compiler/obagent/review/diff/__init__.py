@@ -77,6 +77,7 @@ def _nothing(like: Plan) -> Plan:
         hubs={},
         checks={},
         baselines={},
+        baseline_bounds={},
     )
 
 

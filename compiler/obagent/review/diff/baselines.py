@@ -7,9 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from obagent.judge.order import FIXED, SUBSET, order_of
-from obagent.plan.model import Baseline, Plan
+from obagent.plan.model import Plan
 from obagent.review.diff.change import MOST_LISTED, Finding, named, quoted
 from obagent.review.diff.comparison import Comparison
+from obagent.review.diff.fields import came_or_went
 from obagent.review.diff.rules.wording import rule_changes
 from obagent.review.diff.tools import tool_changes
 from obagent.review.diff.walk import Handler, Spot, unordered
@@ -17,25 +18,28 @@ from obagent.review.diff.walk import Handler, Spot, unordered
 Bounds = dict[str, Any]
 
 
-def _sides(spot: Spot) -> tuple[Baseline, Baseline]:
-    return spot.both.old.plan.baselines[spot.path[1]], spot.both.new.plan.baselines[spot.path[1]]
+def _sides(spot: Spot) -> list[Bounds]:
+    """A plan of the first format has none."""
+    plans = spot.both.old.plan, spot.both.new.plan
+    return [plan.baseline_bounds.get(spot.path[1], {}) for plan in plans]
 
 
 def _commit(spot: Spot) -> Iterator[Finding]:
-    if all(side.bounds for side in _sides(spot)):
+    if all(_sides(spot)):
         yield _compared(spot, f"moves from {_short(spot.old)} to {_short(spot.new)}, and ")
     else:
         yield from unordered(spot)
 
 
 def _bounds(spot: Spot) -> Iterator[Finding]:
-    old, new = _sides(spot)
-    if old.commit != new.commit:
+    """A baseline that comes, goes or moves has an item of its own."""
+    name = spot.path[1]
+    if spot.both.old.plan.baselines.get(name) != spot.both.new.plan.baselines.get(name):
         return
-    if old.bounds and new.bounds:
+    if spot.old and spot.new:
         yield _compared(spot, "")
     else:
-        yield spot.says("neutral", "is now recorded" if new.bounds else "is no longer recorded")
+        yield spot.says("neutral", came_or_went(spot))
 
 
 def _short(commit: str | None) -> str:
@@ -43,7 +47,7 @@ def _short(commit: str | None) -> str:
 
 
 def _compared(spot: Spot, lead: str) -> Finding:
-    old, new = (side.bounds for side in _sides(spot))
+    old, new = _sides(spot)
     gates = _by_gates(spot.both, old, new)
     looser = _lost(old, new) + ["gates"] * ("widen" in gates)
     tighter = _lost(new, old) + ["gates"] * ("narrow" in gates)
@@ -111,4 +115,4 @@ def _within(key: str, value: object, bound: object) -> bool:
     return False
 
 
-BASELINE_FIELDS: dict[str, Handler] = {"baselines.*.commit": _commit, "baselines.*.bounds": _bounds}
+BASELINE_FIELDS: dict[str, Handler] = {"baselines.*.commit": _commit, "baselineBounds.*": _bounds}

@@ -40,7 +40,7 @@ def _presence(added: Effect, removed: Effect) -> Handler:
         details = (
             f"{key}: {named(value if isinstance(value, tuple) else [str(value)])}"
             for key, value in facts.items()
-            if value and key != "bounds"
+            if value
         )
         yield spot.says(*((added, "is new") if spot.new else (removed, "is removed")), *details)
 
