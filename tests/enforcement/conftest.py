@@ -4,8 +4,9 @@ import pytest
 
 from support.rigs.claude_code import ClaudeCodeRig
 from support.rigs.dsh import DshRig
+from support.rigs.opencode import OpenCodeRig
 
-RIGS = [DshRig, ClaudeCodeRig]
+RIGS = [DshRig, ClaudeCodeRig, OpenCodeRig]
 
 
 @pytest.fixture(scope="module", params=RIGS, ids=lambda rig: rig.name)

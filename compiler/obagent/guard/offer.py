@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
 from obagent.diagnostics import refusal
+from obagent.diagnostics.wording import listed
 from obagent.judge.agents import binds
 from obagent.judge.decision import ALLOW, Decision, strictest
 from obagent.judge.hosted import on_host
@@ -15,6 +16,7 @@ from obagent.plan.record import Names, Text
 
 OWN_CHILDREN_TOOL = "subagent"  # The host's tool that stands for it starts the entries' too.
 _SHELL_TOOLS = ("bash", "job_*")  # What a host's setting for the shell lets us confine.
+_IMAGES = (".gif", ".jpeg", ".jpg", ".png", ".webp")
 
 
 def selection(plan: Plan, environment: Mapping[str, str]) -> list[str] | None:
@@ -65,6 +67,22 @@ class Offer:
         # The host has one way to start it, so each mode that is not closed has a say.
         decisions = [*map(self.view.decide, tools)]
         return strictest([d for d in decisions if d.verdict != "deny"] or decisions)
+
+    def delegating(self, agent: str, others: Iterable[str]) -> Decision:
+        """Like `start`, for a model. `others` are the host's names for the `subagents`."""
+        if (decision := self.start(agent)).verdict != "deny":
+            return decision
+        reason = f"{decision.reason} You can start {listed(others) or 'none'}."
+        return Decision("deny", decision.rules, reason)
+
+    def tool_for(self, agent: str) -> str | None:
+        """The plan's tool that starts an entry's child, as the log should have it."""
+        entry = self.written.entries.get(agent)
+        return entry.opens[0] if entry and entry.opens else None
+
+    def reading(self, agent: str, path: str) -> Decision:
+        """For a host with one tool that reads both text and images."""
+        return self.view.decide("read_image", agent) if path.lower().endswith(_IMAGES) else ALLOW
 
     def resumes(self, agent: str) -> bool:
         """Say whether the main agent may give a child of this kind more work."""

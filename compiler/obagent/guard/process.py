@@ -4,9 +4,11 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
+from obagent.diagnostics import Refusal
 from obagent.guard.guard import Guard
 from obagent.guard.plans import Plans, Unusable
 from obagent.guard.requests import AnyRequest
@@ -22,10 +24,10 @@ def installed_guard(runtime: str, home: str) -> Guard:
         return Guard(msgspec.json.decode(table.read(), type=Host), os.path.dirname(runtime), home)
 
 
-def main(runtime: str, folder: str) -> None:
+def main(runtime: str, folder: str, requests: Any = AnyRequest) -> None:
     """It gets ready for a session in `folder` while the host starts. Its first line is the home."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in a terminal is meant for the host.
-    plans, decode = Plans(os.path.dirname(runtime)), msgspec.json.Decoder(AnyRequest).decode
+    plans, decode = Plans(os.path.dirname(runtime)), msgspec.json.Decoder(requests).decode
     with suppress(Unusable):
         if setting := plans.index().setting_of(folder):
             plans.read(setting)
@@ -38,7 +40,7 @@ def main(runtime: str, folder: str) -> None:
         try:
             request = decode(line)
             _reply({"value": (answer := request.answer(guard))})
-        except (Unusable, Unconfinable) as error:
+        except (Unusable, Unconfinable, Refusal) as error:
             _reply({"refusal": str(error)})
         except Exception as error:  # One call is refused, and the next gets its own chance.
             _reply({"refusal": f"this can't be judged: {error!a}"})

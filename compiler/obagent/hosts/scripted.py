@@ -183,6 +183,13 @@ class ScriptedModel:
         self._server.server_close()
 
 
+def offline(entirely: bool) -> dict[str, str]:
+    """Variables with which a host reaches this model past any proxy, and perhaps nothing else."""
+    proxies = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy") if entirely else ()
+    nowhere = dict.fromkeys(proxies, "http://127.0.0.1:9")
+    return nowhere | dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost")
+
+
 def _list(content: str | list[Json]) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 

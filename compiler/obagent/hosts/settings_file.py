@@ -1,8 +1,9 @@
 """obagent's part of a host's JSON settings: put in beside the user's, and taken out again."""
 
 import json
+import os
 from codecs import BOM_UTF8
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from obagent.diagnostics import refusal
+from obagent.diagnostics import Diagnostic, refusal
+from obagent.diagnostics.wording import listed
 from obagent.source import jsonc
 from obagent.source.node import Node
 from obagent.source.reader import display_name, read_bytes
 from obagent.source.text import Source, decode
+from obagent.source.write import holds
 
 Keys = tuple[str, ...]
 Files = dict[Path, bytes | None]
@@ -59,6 +62,19 @@ class SettingsFile:
         """Return the user's own value, which a `Put` has replaced, if it has."""
         written = self._read_memo().get(_name(path))
         return jsonc.parse(Source("", written)).data if written else None
+
+    def faults(
+        self, parts: Sequence[Part], scripts: Mapping[Path, bytes], help: str
+    ) -> Iterator[Diagnostic]:
+        """Say what is no longer as an install left it. `scripts` are those that a host runs."""
+        if lacking := self.lacking(parts):
+            keys = listed(".".join(part.path) for part in lacking)
+            message = f"obagent's part of {keys} is missing or altered in `{self.name}`"
+            yield Diagnostic(code="not-enforced", message=message, help=help)
+        for file, data in scripts.items():
+            if not (holds(file, data) and os.access(file, os.X_OK)):
+                message = f"`{display_name(file)}` is missing or altered, so calls are refused"
+                yield Diagnostic(code="damaged-install", message=message, help=help)
 
     def with_parts(self, parts: Sequence[Part]) -> Files:
         """Return the files to write, in order. Raise `Refusal` if the parts have no room."""

@@ -9,6 +9,7 @@ Anything else in it belongs to what runs beside the host.
 """
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -40,10 +41,12 @@ class State:
         *,
         host: str,
         modules: tuple[str, ...] = (),
+        borrowed: Sequence[Path] = (),
     ) -> None:
+        """`borrowed` are files of another plugin, which go beside this one's."""
         self.runtime = Runtime(folder, host, modules)
         self.folder = folder
-        self.plugin_source = plugin_source
+        self.plugin_source, self._borrowed = plugin_source, borrowed
         self.plugin = folder / "plugin"
         self.plans = folder / "plans"
         self.index = folder / "installed.json"
@@ -102,7 +105,9 @@ class State:
 
     def shipped_plugin(self) -> dict[str, bytes]:
         source = self.plugin_source
-        return {name: (source / name).read_bytes() for name in _names_in(source)} if source else {}
+        files = {name: source / name for name in _names_in(source)} if source else {}
+        files |= {file.name: file for file in self._borrowed}
+        return {name: file.read_bytes() for name, file in files.items()}
 
     def code_differences(self) -> list[str]:
         """Name the files in which the copies differ from the code of this obagent."""

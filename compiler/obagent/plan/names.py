@@ -1,5 +1,7 @@
 """Names of tools, agents and models are matched exactly, or by a prefix that ends in `*`."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Set
 
 MAIN = "main"
@@ -10,6 +12,7 @@ MODEL_MADE = "model-made agents"
 GROUPS = {HOST_CHILDREN: "host-children", MODEL_MADE: "model-made"}
 ANY_HOSTS_CHILDREN = "the host's own children"  # `HOST_CHILDREN`, where that is not only DSH.
 
+LONGEST_ID = 47
 REPLY_TOOL = "send_message"
 AUTHORING_TOOLS = frozenset({"agent_create", "agent_list", "agent_update"})
 
@@ -55,3 +58,10 @@ def delegation_tool(id: str, mode: str) -> str:
 def label(agent: str, targets: Collection[str]) -> str:
     """Name an agent for the reader of a plan that is for these hosts."""
     return ANY_HOSTS_CHILDREN if agent == HOST_CHILDREN and {*targets} != {"dsh"} else agent
+
+
+def id_of(name: str) -> str:
+    """The id for a host's agent: `api-designer` is `api_designer`. It may be empty."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    id = re.sub("[^a-z0-9_]+", "_", letters.lower()).strip("_")
+    return (id if not id or re.match("[a-z].", id) else f"agent_{id}")[:LONGEST_ID]

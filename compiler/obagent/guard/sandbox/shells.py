@@ -32,6 +32,7 @@ class Around(Record, frozen=True, kw_only=True):
     writable: Names | None = None  # All that its own sandbox would allow, if it has one.
     hides_tmp: bool = False  # That one would also hide what lies around a project in /tmp.
     protected: Names = ()  # Its own program.
+    hidden: Names = ()  # Its copies of files that the rules may close.
     shown: Names = ()  # What its wrapper must read, whatever the rules say.
     shared: Names = ()  # And what it must write.
     kind: str = ""  # For a process that is given more commands later; see `retire`.
@@ -92,6 +93,7 @@ class Shells:
             bounds.append(Bound(TERRITORY, "deny", "write", (*anywhere,), (), sandbox=True))
         whole = (p for p in (self._guard.home, *around.protected) if not contains(p, workspace))
         own = [*whole, *(path for files in every for path in files.territory.controls)]
+        secrets = (path for files in every for path in files.territory.secrets)
         shell = Shell(
             key=first.session,
             agent=first.agent,
@@ -100,7 +102,7 @@ class Shells:
             home=every[0].roots.home,
             writable=_work_folders(root) if around.writable is None else around.writable,
             protected=(*dict.fromkeys(own),),
-            hidden=(*dict.fromkeys(path for files in every for path in files.territory.secrets),),
+            hidden=(*dict.fromkeys((*secrets, *around.hidden)),),
             shown=around.shown,
             shared=around.shared,
             hides_tmp=around.hides_tmp,

@@ -8,7 +8,6 @@ from typing import ClassVar
 import click
 
 from obagent.diagnostics import Diagnostic, Refusal, has_errors
-from obagent.diagnostics.wording import listed
 from obagent.guard.claude_code.client import MANAGED, user_home
 from obagent.hosts.adapter import Adapter, Plans, Wiring
 from obagent.hosts.claude_code import faults, wiring
@@ -17,8 +16,6 @@ from obagent.hosts.program import Program, checked
 from obagent.hosts.settings_file import SettingsFile
 from obagent.hosts.state import State
 from obagent.policy.inventory import host_table
-from obagent.source.reader import display_name
-from obagent.source.write import holds
 
 _OLDEST = (2, 1, 358)
 _UPGRADE = "put Claude Code 2.1.358 or later first on PATH; `claude update` brings it"
@@ -72,14 +69,8 @@ class ClaudeCode:
             return {"the hook": [*refused.diagnostics]}
         found = self._obstacles(settings, plans)
         help = f"run `obagent host install{' --managed' * self.managed}` again"
-        if lacking := settings.lacking(wiring.parts(self.state, managed=self.managed)):
-            keys = listed(".".join(part.path) for part in lacking)
-            message = f"obagent's part of {keys} is missing or altered in `{settings.name}`"
-            found.append(Diagnostic(code="not-enforced", message=message, help=help))
-        for file, data in wiring.scripts(self.state).items():
-            if not (holds(file, data) and os.access(file, os.X_OK)):
-                message = f"`{display_name(file)}` is missing or altered, so calls are refused"
-                found.append(Diagnostic(code="damaged-install", message=message, help=help))
+        parts = wiring.parts(self.state, managed=self.managed)
+        found += settings.faults(parts, wiring.scripts(self.state), help)
         return {"the hook": found}
 
     def trials(self) -> list[ClaudeTrial]:

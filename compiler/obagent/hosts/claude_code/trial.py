@@ -26,7 +26,6 @@ from obagent.source.reader import read_source
 
 _PROBE = Path(__file__).with_name("probe")
 _AT_ONCE = 8  # Children. Claude Code refuses to run very many.
-_NOWHERE = "http://127.0.0.1:9"
 _CLOUDS = "ANTHROPIC_AWS ANTHROPIC_GOOGLE_CLOUD BEDROCK FOUNDRY GATEWAY GATEWAY_AUTH MANTLE VERTEX"
 _PROVIDERS = [f"CLAUDE_CODE_USE_{name}" for name in _CLOUDS.split()]
 _SEARCHES = ("Glob", "Grep")  # Claude Code gives them only to a child that has no shell.
@@ -201,16 +200,13 @@ class _Turn:
             "ENABLE_TOOL_SEARCH": "false",  # Otherwise some tools are only named in a message.
             "OBAGENT_PROBE": str(self.notes),
             "OBAGENT_SELECT": ",".join(self.session.select or ()),
-            **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost"),
+            **scripted.offline(self.job.with_obagent),
             **self.job.environment,
         }
         # These settings outrank the user's, whose `env` would outrank the process's.
         settings: Json = {"env": ours, "apiKeyHelper": "", "skipWebFetchPreflight": True}
         argv = [program.path, "-p", prompt, "--no-session-persistence", "--permission-mode=manual"]
         if self.job.with_obagent:
-            ours |= dict.fromkeys(
-                ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"), _NOWHERE
-            )
             argv += ["--plugin-dir", str(_PROBE)]
             calls = [
                 *self.session.calls,

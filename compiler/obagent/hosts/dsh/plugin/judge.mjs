@@ -29,10 +29,12 @@ export class Judge {
   /**
    * @param {string} state The install's folder.
    * @param {string} home The host's own folder. It may be set later, before the first question.
+   * @param {string} module The one that answers, for a host with questions of its own.
    */
-  constructor(state, home = '') {
+  constructor(state, home = '', module = 'obagent.guard.process') {
     this.state = state
     this.home = home
+    this.module = module
   }
 
   /** Let Python start while the host does. If it can't, the first question is told why. */
@@ -66,7 +68,9 @@ export class Judge {
   }
 
   #running() {
-    if (!this.#process || this.#process.ended) this.#process = new Process(join(this.state, 'judge'))
+    if (!this.#process || this.#process.ended) {
+      this.#process = new Process(join(this.state, 'judge'), this.module)
+    }
     return this.#process
   }
 }
@@ -81,10 +85,13 @@ class Process {
   #knowsHome = false
   ended = false
 
-  /** @param {string} runtime */
-  constructor(runtime) {
+  /**
+   * @param {string} runtime
+   * @param {string} module
+   */
+  constructor(runtime, module) {
     const [python, ...options] = readCommand(join(runtime, 'command.json'))
-    const args = [...options, join(runtime, 'start.py'), 'obagent.guard.process', process.cwd()]
+    const args = [...options, join(runtime, 'start.py'), module, process.cwd()]
     const child = (this.#child = spawn(python, args, { cwd: runtime, windowsHide: true }))
     let complaint = ''
     child.stderr.on('data', (text) => (complaint = (complaint + text).slice(-2000)))

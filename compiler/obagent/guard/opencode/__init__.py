@@ -1,0 +1,1 @@
+"""What runs beside OpenCode: the judge that its plugin keeps, and all that the plugin asks it."""

@@ -1,0 +1,1 @@
+"""OpenCode: its settings deny every tool, and a plugin lifts that and enforces the plan."""
