@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -10,9 +11,9 @@ from support import obagent, write
 READ = {"read", "read_image"}
 LOOK = READ | {"glob", "grep"}
 WEB = {"web_fetch", "web_search"}
-BASH = {"bash", "job_kill", "job_list", "job_output"}
+BASH = {"bash", "pwsh", "job_kill", "job_list", "job_output"}
 TERMINALS = {f"terminal_{verb}" for verb in ("close", "list", "open", "read", "send", "signal")}
-SHELLS = BASH | TERMINALS | {"pwsh", "run_code"}
+SHELLS = BASH | TERMINALS | {"run_code"}
 FULL = LOOK | WEB | SHELLS | {"edit", "write", "git_read", "skill", "todo_write"}
 
 
@@ -32,6 +33,7 @@ def test_a_file_becomes_an_entry_and_a_prompt(imported):
 version: 1
 defaultsRevision: 6
 host:
+  targets: [dsh, claude-code]
   tools: [mcp__github__get_issue]
 capabilities:
   mcp.github.get_issue: [mcp__github__get_issue]
@@ -41,33 +43,27 @@ entries:
     persona:
       file: prompts/api_designer.md
       literal: true
+    model: [claude-code/sonnet, inherit]
     limits:
       maxTurns: 7
     capabilities: [filesystem.read, filesystem.write, mcp.github.get_issue]
     denyTools: [glob, grep, write]
   general:
     denyTools: [mcp__github__get_issue]
+gates:
+  host_children_no_mcp_tools:
+    tools: [mcp__github__get_issue]
+    appliesTo: [host-children]
 """)
     assert done.result.stderr == snapshot("""\
-warning[not-imported]: a child in DSH has nothing like `Task`
+warning[not-imported]: a policy has no tool for children like `Task`
  --> agents/api-designer.md:4:1
 4 | tools: Read, Edit, Task, mcp__github__get_issue
   | ^^^^^
-
-warning[not-imported]: `sonnet` is no model of DSH, so the agent runs on its parent's
- --> agents/api-designer.md:5:1
-5 | model: sonnet
-  | ^^^^^
-help: to choose one, set `model: provider/model` on the entry
-
-warning[shared-tool]: children that DSH starts itself now get `mcp__github__get_issue` too
- --> agents/api-designer.md:4:1
-4 | tools: Read, Edit, Task, mcp__github__get_issue
-  | ^^^^^
-note: `denyTools` is added to `general`, whose tools stay as they were
-help: they get every bound tool; to have none of them, disable `workflow`, `ralph` and `subagent_native`
 """)
-    assert done.result.stdout == "Wrote policy.yml: 1 new entry, 2 things not imported\n"
+    assert done.result.stdout.endswith(
+        "Wrote policy.yml: 1 new entry, 1 new gate, 1 thing not imported\n"
+    )
     child = done.plan.entries["api_designer"].child
     assert child.persona.render() == "Fill in {{slot}} and {% this %}.\n"
     assert {*child.tools} == READ | {"edit", "mcp__github__get_issue"}
@@ -93,20 +89,62 @@ help: they get every bound tool; to have none of them, disable `workflow`, `ralp
         ("  tools: Grep", {"grep"}, None),
         ("tools: Write", {"write"}, None),
         ("tools: Bash, WebSearch", BASH | {"web_search"}, None),
-        ("tools: Grep, Bash(git log:*, Write)", {"grep"}, "whole or not at all"),
-        ("tools: Grep, Bash (git log)", {"grep"}, "whole or not at all"),
+        ("tools: Grep, Bash(git log:*, Write)", {"grep"}, "grants nothing"),
+        ("tools: Grep, Bash (git log)", {"grep"}, "grants nothing"),
         ("tools: Grep, TodoWrite", {"grep"}, "`todo_write`"),
         ("tools: mcp__srv__" + "t" * 60, {"mcp__srv__" + "t" * 41 + "_f39c562dc9ab"}, None),
         ("tools: Grep, mcp__github", {"grep"}, "`mcp__github__*`"),
         ("tools: Grep\ntools: Grep, Bash", {"grep"}, None),
         ("tools: Grep\nNever use Bash here", set(), "not a list"),
-        ("tools: {write: false}", set(), "not a list"),
+        ("tools: {write: false}", FULL - {"write", "edit"}, None),
+        ("tools: {write: never}", set(), "not what OpenCode reads"),
+        ("tools: Read, Bash(git diff $(git merge-base main HEAD) *)", READ, "grants nothing"),
+        ("tools: Read, Bash(git diff", set(), "not a list"),
+        ("tools:\n* Read\n* Grep", set(), "not a list"),
+        ('tools: ["*", "!Bash"]', set(), "not a list"),
+        ("tools: '*, Grep'", {"grep"}, "`*`"),
+        ("tools = Read", set(), "not a list"),
+        ("tools Read", set(), "not a list"),
+        ("**tools**: Read", set(), "not a list"),
+        ("- disallowedTools: Bash", set(), "not a list"),
+        ("tools: All tools except Bash, Write", set(), "not a list"),
+        ("tools: Read, never Bash", set(), "not a list"),
+        ("tools: [Read, 'no', Bash]", set(), "not a list"),
+        ("tools: Read, -Bash", set(), "not a list"),
+        ("tools: Read|Bash", set(), "`Read|Bash`"),
+        ("tools: [codebase, edit/editFiles, fetch]", LOOK | {"edit", "write", "web_fetch"}, None),
+        ("tools: [search/textSearch, runCommands, problems]", BASH | {"grep"}, "`problems`"),
+        ("tools: Grep, TaskStop", {"grep", "job_kill"}, None),
+        ('permission: {"*": deny}', set(), None),
+        ("permission: deny", set(), None),
+        ("permission: {webfetch: deny}", FULL - {"web_fetch"}, None),
+        ("permission: {'web*': deny, websearch: allow}", FULL - {"web_fetch"}, None),
+        ("permission: {read: allow, '*': deny, grep: allow}", {"grep"}, None),
+        ("permission: {bash: ask}", FULL - SHELLS - {"git_read"}, "a child can't ask"),
+        ("permission: {grep: {'pass*': deny}}", FULL - {"grep"}, "takes all of `grep` away"),
+        ("permission:\n  *: deny", set(), "not what OpenCode reads"),
+        ("permissions: {edit: deny}", set(), "not what OpenCode reads"),
+        ('disallowedTools: "*Fetch"', FULL - {"web_fetch", "skill", "todo_write"}, "not `full`"),
+        ("disallowedTools: Write|Edit", FULL - {"write", "edit"}, None),
+        ("disallowedTools: Task, Agent(x)", FULL, None),
+        ("disallowedTools: Skill(pdf)", FULL - {"skill"}, "takes all of `Skill` away"),
+        ("disallowedTools: Bash(curl * | sh)", FULL - SHELLS - {"git_read"}, "takes all"),
+        ("disallowedTools: anything that writes", set(), "not a list"),
+        ("disallowedTools: Hammer", FULL, "no known tool"),
+        ("hooks: {PreToolUse: [{matcher: ^Bash$}]}", FULL - SHELLS - {"git_read"}, "guard"),
+        ("hooks: {PreToolUse: [{matcher: 'Edit, Write'}]}", FULL - {"edit", "write"}, "guard"),
+        ("hooks: {PreToolUse: [{matcher: '(a+)+b'}]}", set(), "every tool"),
+        (
+            "hooks: {PreToolUse: [{matcher: delete_.*}]}\ntools: mcp__db__delete_row, mcp__db__get",
+            {"mcp__db__get"},
+            "guard",
+        ),
         ("tools: !!js all()", set(), "not a list"),
         ("disallowedTools: Write, Edit", FULL - {"write", "edit"}, None),
         ("disallowedTools: `Write`", FULL - {"write"}, None),
-        ("disallowedTools: Wrte", FULL - {"write"}, "a denial of `write`"),
+        ("disallowedTools: Wrte", FULL - {"write"}, "a denial of `Write`"),
         ("tools: Bash(*), BashOutput, KillShell", BASH, None),
-        ("disallowedTools: Bash(git push *)", FULL - SHELLS - {"git_read"}, None),
+        ("disallowedTools: Bash", FULL - SHELLS - {"git_read"}, None),
         ("disallowedTools: Write,\nEdit", set(), "not a list"),
         ("disallowedTools: '*'", set(), None),
         ("disallowedTools:", FULL, None),
@@ -124,7 +162,7 @@ help: they get every bound tool; to have none of them, disable `workflow`, `ralp
         ("isolation: worktree\ntools: Read, Write", READ, "may only read"),
         ("hooks: {PreToolUse: [{matcher: Bash|Edit}]}\ntools: Bash, Read, Edit", READ, "guard"),
         ("hooks: {PreToolUse: [{hooks: []}]}", set(), "every tool"),
-        ("hooks: {Stop: [{hooks: []}]}", FULL, "hooks don't run"),
+        ("hooks: {Stop: [{hooks: []}]}", FULL, "runs no hooks"),
         ("skills: [pdf]", FULL, "`skills` has no counterpart"),
     ],
 )
@@ -236,6 +274,7 @@ def test_what_is_no_agent_is_skipped_with_a_word(imported):
     write("agents/open.md", "---\nname: a\ndescription: b\nText.\n")
     write("agents/deep.md", "---\na: " + "[" * 1000 + "\n---\nText.\n")
     write("agents/wide.md", "").write_text(agent().read_text(), "utf-16")
+    agent(path="agents/bare")
     agent(path="commands/deploy.md")
     agent(path="other/pdf/SKILL.md")
     done = imported(".")
@@ -243,6 +282,7 @@ def test_what_is_no_agent_is_skipped_with_a_word(imported):
     assert done.losses == snapshot(
         [
             "agents/README.md:1: this file is skipped: it has no front matter",
+            "agents/bare:1: this file is skipped: its name does not end in `.md`",
             "agents/deep.md:2: this file is left out: this file has more than 64 levels of nesting",
             "agents/empty.md:1: this file is skipped: it has no prompt below its front matter",
             "agents/mute.md:1: this file is skipped: it has no `description` that is text",
@@ -263,11 +303,96 @@ def test_a_page_with_front_matter_is_no_agent_unless_it_is_named(imported):
     assert [*imported("blog/post.md blog").policy["entries"]] == ["greeter", "post"]
 
 
-def test_a_model_that_many_files_name_is_reported_once(imported):
+def test_a_warning_for_many_files_is_shown_once_and_json_has_all_of_it(imported):
+    unknown = [f"tool{n}" for n in range(20)]
     for name in ("one", "two", "six"):
-        agent("model: sonnet", name)
+        agent(f"model: big\ntools: {', '.join(unknown)}", name)
+    found = json.loads(obagent("import agents --dry-run --format json").stdout)
+    assert len(found["diagnostics"]) == 6 and found["withoutTools"] == ["one", "six", "two"]
+    assert re.findall(r"tool\d+", found["diagnostics"][1]["message"]) == unknown
     done = imported("agents")
-    assert len(done.losses) == 1 and "2 other files with `sonnet`" in done.result.stderr
+    assert len(done.losses) == 2 and "2 other files" in done.result.stderr
+
+
+@pytest.mark.parametrize(
+    ("fields", "model", "targets"),
+    [
+        ("model: opus", ["claude-code/opus", "inherit"], ["dsh", "claude-code"]),
+        (
+            "model: claude-opus-5-6",
+            ["anthropic/claude-opus-5-6", "inherit"],
+            ["dsh", "claude-code"],
+        ),
+        ("model: acme/big\ntools: [codebase]", "acme/big", None),
+    ],
+)
+def test_the_source_s_host_is_a_target_and_keeps_its_model(imported, fields, model, targets):
+    done = imported(str(agent(fields)))
+    assert done.policy["entries"]["scout"]["model"] == model
+    assert done.policy.get("host", {}).get("targets") == targets
+
+
+@pytest.mark.parametrize(
+    ("fields", "only", "gates"),
+    [
+        ("tools: Read, Bash(git diff:*), Bash(ls)", {"run": ["git diff", "ls"]}, []),
+        ("tools: Bash, Bash(git diff:*)", None, []),
+        (
+            "tools: Edit(docs/**), WebFetch(domain:a.org)",
+            {"write": ["docs/"], "fetch": ["a.org"]},
+            [],
+        ),
+        (
+            "tools: Read, Grep\ndisallowedTools: Read(**/.env)",
+            None,
+            [{"read": [".env"], "sandbox": False}],
+        ),
+        ("tools: Bash\ndisallowedTools: Bash(git *)", None, [{"run": ["git"]}]),
+        ("tools: Read\ndisallowedTools: Bash(git *)", None, []),
+        (
+            "permission: {bash: {'*': deny, 'git *': allow, 'git push *': ask}}",
+            {"run": ["git"]},
+            [{"run": ["git push"]}],
+        ),
+        (
+            "permission: {bash: deny, edit: {'*': deny, 'docs/*': allow}}",
+            {"write": ["./docs/"]},
+            [],
+        ),
+        (
+            "permission: {edit: {'*': deny, '*.md': allow}}",
+            None,
+            [{"write": ["*"], "except": ["*.md"], "sandbox": False}],
+        ),
+    ],
+)
+def test_rules_within_an_agent_become_only_or_its_own_gate(imported, fields, only, gates):
+    done = imported(str(agent(fields)))
+    assert done.policy["entries"]["scout"].get("only") == only
+    assert [*done.policy.get("gates", {}).values()] == [g | {"appliesTo": ["scout"]} for g in gates]
+    assert done.losses == []
+
+
+def test_the_summary_says_what_the_agents_got(imported):
+    agent("tools: Bash\npermissionMode: default", "one")
+    agent("tools: Read, Edit\ndisallowedTools: Edit(a)", "two")
+    agent("tools: []", "six")
+    assert imported("agents").result.stdout == snapshot("""\
+New agents: 1 with a shell, 2 with write access, 1 with no tools
+Under their `permissionMode` a person was asked first, and a policy never asks for a child; only the host's own prompts remain: `one`
+Claude Code takes a whole tool away for `disallowedTools: Tool(…)`, but these keep it under a gate: `two`
+Wrote policy.yml: 3 new entries, 1 new gate
+""")
+
+
+def test_a_cap_holds_for_every_agent(imported):
+    agent("", "one", ".claude/agents/one.md")
+    agent("tools: Read, Bash(ls), mcp__a__b, mcp__a__c", "two", ".claude/agents/two.md")
+    result = obagent("import . --max-capabilities filesystem.raed")
+    assert result.exit_code == 2 and "`filesystem.read`" in result.stderr
+    done = imported(". --max-capabilities filesystem.read,mcp.a.b")
+    assert done.tools("one") == done.tools("general") == LOOK | {"mcp__a__b"}
+    assert done.tools("two") == READ | {"mcp__a__b"}
 
 
 def test_nothing_is_written_for_nothing():

@@ -40,6 +40,8 @@ def test_an_import_adds_lines_and_changes_none(imported):
             "            literal: true",
             "        capabilities: [filesystem.read]",
             "        denyTools: [glob, read, read_image]",
+            "host:",
+            "    targets: [dsh, claude-code]",
             "",
             "# The end.",
             "",
@@ -100,7 +102,7 @@ def test_binding_a_tool_gives_it_to_no_entry_that_was_there(imported):
     done = imported(agent(tools="mcp__git__push"))
     assert done.tools("scout") == {"mcp__git__push"}
     assert {id: done.plan.entries[id] for id in before.entries} == before.entries
-    assert "DSH starts itself now get `mcp__git__push`" in done.result.stderr
+    assert done.plan.host_children == before.host_children
 
 
 @pytest.mark.parametrize("inherited", [False, True])
@@ -115,7 +117,7 @@ def test_an_agent_is_trimmed_to_what_the_policy_allows(imported, inherited):
         [
             "`entries.scout.model` is left out: `other/big` is not an allowed model",
             "no capability gives `mcp__git__log`",
-            "`scout` does not get `bash`, `job_kill`, `job_list` or `job_output`: the policy lets no child have that",
+            "the agent does not get `bash`, `job_kill`, `job_list`, `job_output` or `pwsh`: the policy lets no child have that",
         ]
     )
     assert "the allowlist is set here" in done.result.stderr
@@ -123,7 +125,7 @@ def test_an_agent_is_trimmed_to_what_the_policy_allows(imported, inherited):
 
 def test_an_agent_that_a_gate_denies_is_left_out_and_the_others_come_in(imported):
     policy("gates: {no_x: {tools: [subagent_x*], ifPresent: true}}")
-    agent("x-ray"), agent("scout")
+    agent("x-ray", more="disallowedTools: Bash(git *)\n"), agent("scout")
     done = imported("agents")
     assert [*done.policy["entries"]] == ["scout"]
     assert [path.name for path in Path("prompts").iterdir()] == ["scout.md"]

@@ -1,10 +1,12 @@
+import json
 from pathlib import Path
 
 import click
 
 from obagent.cli.arguments import DEFAULT_POLICY, FILE
-from obagent.cli.output import report
-from obagent.diagnostics.wording import counted, listed, visible
+from obagent.cli.output import print_json, report, say
+from obagent.diagnostics import Refusal
+from obagent.diagnostics.wording import counted
 
 
 @click.command("import")
@@ -25,24 +27,53 @@ from obagent.diagnostics.wording import counted, listed, visible
     show_default=True,
     help="The policy to make, or to add to.",
 )
-def command(paths: tuple[Path, ...], dsh_home: Path | None, policy: Path) -> None:
-    """Turn existing agents and settings into a policy.
+@click.option(
+    "--max-capabilities",
+    metavar="ID,...",
+    help="Give no agent more than these, such as filesystem.read,web.search.",
+)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
+@click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+def command(
+    paths: tuple[Path, ...],
+    dsh_home: Path | None,
+    policy: Path,
+    max_capabilities: str | None,
+    dry_run: bool,
+    format: str,
+) -> None:
+    """Turn existing agents and permission rules into a policy.
 
-    A PATH is a Markdown agent file, a folder of them, or a DSH patch or settings file.
+    A PATH is a project, a .claude or .opencode folder, a folder of Markdown agents, or one file:
+    an agent, or the settings of Claude Code, OpenCode or DSH.
     """
-    from obagent.edits.importers.merge import import_into
+    from msgspec import to_builtins
+
+    from obagent.diagnostics.json import render_json
+    from obagent.edits.importers.importing import import_into
+    from obagent.edits.importers.summary import grouped
 
     if not paths and not dsh_home:
         raise click.UsageError("name a file or a folder, or a DSH home with --dsh-home")
     if policy.exists() and any(policy.samefile(path) for path in paths):
         raise click.UsageError("the policy can't be one of the files to import")
-    outcome = import_into(policy, paths, dsh_home)
-    report([*outcome.losses, *outcome.shared])
-    if outcome.numbered:
-        click.echo(f"Numbered, as the name was taken: {listed(outcome.numbered, most=5)}")
-    name = visible(str(policy))
-    facts = [counted(outcome.added, "new entry", "new entries")]
+    cap = None if max_capabilities is None else max_capabilities.replace(",", " ").split()
+    try:
+        outcome, losses = import_into(policy, paths, dsh_home, cap, write=not dry_run)
+    except Refusal as refusal:
+        if format == "json":
+            print_json({"changed": False} | json.loads(render_json(refusal.diagnostics)))
+        raise
+    if format == "json":
+        print_json(to_builtins(outcome) | json.loads(render_json(losses)))
+        return
+    report(grouped(losses))
+    for line in (*outcome.diff.split("\n")[:-1], *outcome.lines()):
+        say(line)
+    facts = [counted(len(outcome.entries), "new entry", "new entries")]
     facts += [f"{outcome.present:,} there already"] * bool(outcome.present)
-    facts += [f"{counted(len(outcome.losses), 'thing')} not imported"] * bool(outcome.losses)
-    unchanged = f"{name} is unchanged" if policy.exists() else "Nothing to import"
-    click.echo(f"{f'Wrote {name}' if outcome.changed else unchanged}: {', '.join(facts)}")
+    facts += [counted(len(outcome.gates), "new gate")] * bool(outcome.gates)
+    facts += [f"{counted(len(losses), 'thing')} not imported"] * bool(losses)
+    unchanged = f"{policy} is unchanged" if policy.exists() else "Nothing to import"
+    done = f"{'Would write' if dry_run else 'Wrote'} {policy}" if outcome.changed else unchanged
+    say(f"{done}: {', '.join(facts)}")

@@ -71,7 +71,6 @@ Code = Literal[
     "revoked-role",
     "role-held",
     "session-locked",
-    "shared-tool",
     "silent-server",
     "stale-defaults",
     "stale-install",

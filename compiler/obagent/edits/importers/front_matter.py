@@ -15,6 +15,8 @@ DESCRIPTION = "description"
 
 _MARKER = re.compile(r"^---[^\S\n]*(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""["']?([^\W\d][\w -]{0,40}?)["']?[^\S\n]{0,8}[:：]""")
+# A key as other formats write it: `tools = Read`, `tools Read`, `- tools: Read`, `**tools**: Read`.
+_ALMOST_KEY = re.compile(r"[-*_` ]{0,4}([A-Za-z][\w-]{0,40})[*`]{0,2}(?: {0,8}[=:]| +\[?[A-Z])")
 _NO_COMMENT = re.compile(r"[ \t]+#\S.*")
 # Examples in a description often make valid YAML, with these for keys.
 _PROSE_KEYS = frozenset({"user", "assistant", "context", "example", "examples", "commentary"})
@@ -43,7 +45,7 @@ def read_document(source: Source, is_key: Callable[[str], bool]) -> Document | N
     root = _parsed(header)
     if root and root.fields and all(_is_plain_key(key) for key in root.fields):
         fields = [
-            Field(key, _prose(node) if key == DESCRIPTION else _value(node), node.key_at)
+            Field(key, _prose(node) if key == DESCRIPTION else value_of(node), node.key_at)
             for key, node in root.fields.items()
         ]
     else:
@@ -64,13 +66,13 @@ def _parsed(source: Source) -> Node | None:
         return None
 
 
-def _value(node: Node) -> Any:
+def value_of(node: Node) -> Any:
     return node.text if isinstance(node.data, bool | int | float) else node.data
 
 
 def _prose(node: Node) -> Any:
     """In `Fix issue #12 now`, YAML sees a comment where the writer meant none."""
-    text, value = node.source.text, _value(node)
+    text, value = node.source.text, value_of(node)
     plain = isinstance(value, str) and text[node.start] not in "\"'|>"
     rest = _NO_COMMENT.match(text, node.end)
     return value + rest[0] if plain and rest else value
@@ -93,10 +95,17 @@ def _fields_by_line(header: Source, is_key: Callable[[str], bool]) -> list[Field
         found = _KEY.match(line, indent)
         if found and _starts_field(found[1], indent, last, is_key):
             chunks.append(_Lines(found[1], start + indent, [line[found.end() :]]))
+        elif not indent and (almost := _ALMOST_KEY.match(line)) and _is_about(almost[1], is_key):
+            chunks.append(_Lines(almost[1], start + almost.start(1), ["[?"], tidy=False))
         elif last:
             last.rest.append(line)
             last.tidy &= in_prose or bool(indent) or line[:1] in ("", "-", "#", "]")
     return [field for chunk in chunks for field in _fields(header, chunk)]
+
+
+def _is_about(word: str, is_key: Callable[[str], bool]) -> bool:
+    """To pass over a line about tools would give the agent all of them."""
+    return is_key(word) and bool(re.search("(?i)tools|permission", word))
 
 
 def _starts_field(
@@ -118,7 +127,7 @@ def _fields(header: Source, chunk: _Lines) -> list[Field]:
         if root and root.fields:
             keys = [chunk.key, *[*root.fields][1:]]
             nodes = zip(keys, root.fields.values(), strict=True)
-            return [Field(key, _value(node), at) for key, node in nodes]
+            return [Field(key, value_of(node), at) for key, node in nodes]
     text = re.sub(r"\A[|>][-+]?\n", "", text).strip()
     quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "\"'"
     return [Field(chunk.key, text[1:-1] if quoted else text, at, chunk.tidy)]

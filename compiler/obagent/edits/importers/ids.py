@@ -22,11 +22,15 @@ _BOTH, _PERSONA, _WHEN = slice(2), slice(1), slice(1, 2)  # Of the marks.
 
 def natural_id(agent: Agent) -> str:
     """`api-designer` is `api_designer`. A name in another script gives way to its file's."""
-    for name in (agent.name, Path(agent.at.file).stem):
-        letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-        if id := re.sub("[^a-z0-9_]+", "_", letters.lower()).strip("_"):
-            return (id if re.match("[a-z].", id) else f"agent_{id}")[:_LONGEST]
+    if id := id_of(agent.name) or id_of(Path(agent.at.file).stem):
+        return id
     return f"agent_{sha256(agent.name.encode(errors='replace')).hexdigest()[:6]}"
+
+
+def id_of(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    id = re.sub("[^a-z0-9_]+", "_", letters.lower()).strip("_")
+    return (id if not id or re.match("[a-z].", id) else f"agent_{id}")[:_LONGEST]
 
 
 def numbered(name: str) -> Iterator[str]:

@@ -1,98 +1,50 @@
 """Fits a draft into a policy: adds what the policy lacks and allows, and overwrites nothing."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-
-from obagent.diagnostics import Diagnostic, Position, Related, in_reading_order
+from obagent.diagnostics import Diagnostic, Position, Related
 from obagent.diagnostics.wording import listed
-from obagent.edits.importers.draft import Agent, Draft, InstalledRole, Setting, tool_names
-from obagent.edits.importers.ids import imported_before, natural_id, new_ids, numbered
-from obagent.edits.importers.powers import bindings, mcp_tools, power_keys
-from obagent.edits.importers.sources import read_sources
+from obagent.edits.importers.draft import Agent, Draft, InstalledRole, Rule, Setting, tool_names
+from obagent.edits.importers.ids import imported_before, new_ids, numbered
+from obagent.edits.importers.powers import bindings, fit_rules, mcp_tools, power_keys
+from obagent.edits.importers.rules.gates import gates
 from obagent.edits.importers.target import KeyPath, Target
 from obagent.edits.importers.vendoring import vendored
-from obagent.edits.transaction import editing
 from obagent.passes.grants import Grants
-from obagent.plan.names import covered
+from obagent.plan.names import GROUPS, HOST_CHILDREN, covered
 from obagent.policy.builtin import built_in
 from obagent.policy.layers import POWER_KEYS
+from obagent.policy.model import Gate
 
 # Without one of these an entry can do no more than with it.
 _DISPENSABLE = ("name", "description", "model")
 _ORDER = ("name", "description", "role", "digest", "when", "persona", "opens", "selected")
 
 
-class Outcome(Struct, frozen=True):
-    losses: Sequence[Diagnostic]
-    changed: bool = False
-    added: int = 0  # Entries.
-    present: int = 0  # Entries that the policy had already.
-    numbered: Sequence[str] = ()  # The new ids that got a number, as the name was taken.
-    shared: Sequence[Diagnostic] = ()  # Who else gets the tools that were bound.
-
-
-def import_into(policy: Path, paths: Sequence[Path], home: Path | None) -> Outcome:
-    """Raise `Refusal`, with nothing written, unless the result compiles."""
-    with editing(Path(os.path.realpath(policy))) as edit:
-        return _import(Target(edit), paths, home)
-
-
-def _import(target: Target, paths: Sequence[Path], home: Path | None) -> Outcome:
-    known_tools = _grants(target).toolbox.powers.keys()
-    draft = read_sources(paths, home, known_tools, target.compiled.inputs)
-    if not (draft.agents or draft.settings or home):
-        return Outcome(in_reading_order(draft.losses))
-    merger = _Merger(target, draft)
-    # What an entry may have depends on the settings, so they go in first.
-    merger.add_settings()
-    merger.settle(write=False)
-    merger.add_entries()
-    shared = merger.withhold_new_tools()
-    if draft.presets:
-        merger.settle(write=False)
-        merger.add_presets()
-    changed = merger.settle(write=True)
-    added = {agent: id for agent, id in merger.ids.items() if ("entries", id) in merger.changes}
-    return Outcome(
-        losses=in_reading_order(draft.losses),
-        changed=changed,
-        added=len(added),
-        present=len(merger.present),
-        numbered=[id for agent, id in added.items() if id != natural_id(agent)],
-        shared=shared,
-    )
-
-
-def _grants(target: Target) -> Grants:
-    assert target.compiled.grants, "the last try compiled"
-    return target.compiled.grants
-
-
 class _Undo(Exception):
     """Takes the roles of a try out of the project again."""
 
 
-class _Merger:
+class Merger:
     def __init__(self, target: Target, draft: Draft) -> None:
         self.target = target
         self.draft = draft
         self.changes: dict[KeyPath, Any] = {}
         self.origins: dict[KeyPath, Position] = {}
+        self.gates_of: dict[KeyPath, list[KeyPath]] = {}  # They go if their entry does.
         self.roles: dict[KeyPath, InstalledRole] = {}
-        grants = _grants(target)
+        grants = target.grants
         own = [agent for agent in draft.agents if not agent.overrides]
         self.present = imported_before(own, grants.policy, target.provenance)
         self.ids = dict(self.present)
         self.full_before = grants.full
 
     def add_settings(self) -> None:
-        grants, draft = _grants(self.target), self.draft
+        grants, draft = self.target.grants, self.draft
         coming = [agent for agent in draft.agents if agent not in self.present]
+        self.add_targets(coming)
         named = draft.host_tools | mcp_tools(coming)
         if tools := tool_names(sorted(named.keys() - grants.toolbox.powers.keys())):
             stated = self.target.root.find("host", "tools")
@@ -101,58 +53,68 @@ class _Merger:
         for setting in (*bindings(coming, grants), *draft.settings):
             if setting.path[0] != "entries":
                 self.add(setting)
+        self.add_gates(draft.rules, grants.policy.gates.values())
+
+    def add_targets(self, coming: Sequence[Agent]) -> None:
+        hosts = {agent.host: agent.at for agent in coming if agent.host} | self.draft.hosts
+        targets = self.target.compiled.plan.targets if self.target.compiled.plan else ()
+        if new := sorted((host.name, at) for host, at in hosts.items() if host.name not in targets):
+            stated = self.target.root.find("host", "targets")
+            names = [*(stated.data if stated else targets), *(name for name, _ in new)]
+            self.change(("host", "targets"), names, new[0][1])
+
+    def add_gates(self, rules: Sequence[Rule], existing: Iterable[Gate]) -> list[KeyPath]:
+        paths = []
+        for gate in gates(rules, existing) if rules else ():
+            paths.append(path := self.free_name(gate.path, None))
+            self.change(path, gate.value, gate.at)
+        return paths
 
     def add_entries(self) -> None:
-        grants, draft, present = _grants(self.target), self.draft, self.present
+        grants, draft, present = self.target.grants, self.draft, self.present
         fresh = [agent for agent in draft.agents if not agent.overrides and agent not in present]
         self.ids |= new_ids(fresh, grants.policy, [*grants.toolbox.powers])
+        by_agent: dict[object, list[Gate]] = {}
+        for gate in grants.policy.gates.values():
+            by_agent.setdefault(gate.applies_to, []).append(gate)
         for agent in draft.agents:
             id, keys = self.ids.setdefault(agent, agent.name), dict(agent.keys)
+            rules: list[Rule] = []
             if agent.request:
                 keys |= power_keys(id, agent.request, grants, draft)
+                rules = fit_rules(id, agent.request, keys, grants)
             if agent.overrides:
                 self.override(id, keys, agent.at)
             elif agent in present:
                 self.compare(id, keys, agent, grants)
             else:
                 self.add_entry(id, keys, agent, grants)
+            self.gates_of["entries", id] = self.add_gates(rules, by_agent.get((id,), ()))
         for setting in draft.settings:
             if setting.path[0] == "entries":
                 self.add(setting)
 
-    def withhold_new_tools(self) -> list[Diagnostic]:
-        """`full` takes in whatever is bound. Keep new tools from the entries that were there."""
-        grants, named = _grants(self.target), mcp_tools(self.draft.agents)
+    def withhold_new_tools(self) -> None:
+        """`full` takes in whatever is bound. Keep new tools from the children that were there."""
+        grants, named = self.target.grants, mcp_tools(self.draft.agents)
         if not (new := named.keys() & grants.full - self.full_before):
-            return []
+            return
         at = named[min(new)]
         had_all = {
             id
             for agent, id in self.ids.items()
             if agent.overrides or (agent.request and agent.request.allowed is None)
         }
-        held = []
         for id, entry in grants.policy.entries.items():
             is_full = entry.permission == "full" and entry.capabilities is None
             exempt = id in had_all or ("entries", id, "disabled") in self.changes
             if is_full and not exempt and (more := new - covered(entry.deny_tools, new)):
                 self.change(("entries", id, "denyTools"), [*entry.deny_tools, *sorted(more)], at)
-                held.append(id)
-        note = Related(f"`denyTools` is added to {listed(held)}, whose tools stay as they were")
-        return [
-            Diagnostic(
-                code="shared-tool",
-                severity="warning",
-                message=f"children that DSH starts itself now get {listed(sorted(new))} too",
-                at=at,
-                related=(note,) if held else (),
-                help="they get every bound tool; to have none of them, "
-                "disable `workflow`, `ralph` and `subagent_native`",
-            )
-        ]
+        gate = {"tools": sorted(new), "appliesTo": [GROUPS[HOST_CHILDREN]]}
+        self.change(self.free_name(("gates", "host_children_no_mcp_tools"), None), gate, at)
 
     def add_presets(self) -> None:
-        entries = _grants(self.target).policy.entries
+        entries = self.target.grants.policy.entries
         for preset in self.draft.presets:
             if ids := [self.ids[agent] for agent in preset.agents if self.ids[agent] in entries]:
                 self.add(Setting(("session", "presets", preset.name), ids, preset.at))
@@ -186,7 +148,9 @@ class _Merger:
         own = keys.get("denyTools", ())
         denied = [t for t in entry.data.get("denyTools", ()) if t in own or t[:5] != "mcp__"]
         stated = entry.data | {"denyTools": denied}
-        differing = [k for k in keys if k not in _DISPENSABLE and keys[k] != stated.get(k)]
+        differing = [
+            k for k in keys if k not in (*_DISPENSABLE, "selected") and keys[k] != stated.get(k)
+        ]
         text, file = entry.find("persona", "text"), entry.find("persona", "file")
         if agent.prompt and not (text and text.data == agent.prompt):
             differing.append("persona")
@@ -217,7 +181,7 @@ class _Merger:
 
     def free_name(self, path: KeyPath, value: Any) -> KeyPath:
         """The importer made this name up, so another will do."""
-        tree = _grants(self.target).policy.tree
+        tree = self.target.grants.policy.tree
         paths = ((*path[:-1], name) for name in numbered(path[-1]))
         return next(
             path
@@ -240,7 +204,7 @@ class _Merger:
                 elif write:
                     return self.target.write()
                 raise _Undo
-        return False
+        return self.target.edit.after != self.target.edit.before
 
     def leave_out(self, errors: Sequence[Diagnostic]) -> None:
         whole = self.target.locator([*self.changes])
@@ -266,7 +230,8 @@ class _Merger:
             at = self.origins.get(path) or self.origins[path[:-1]]
             self.draft.lose_to(error, at, f"`{'.'.join(path)}`")
             if path in self.changes:
-                del self.changes[path]
+                for each in (path, *self.gates_of.get(path, ())):
+                    self.changes.pop(each, None)
             else:
                 del self.changes[path[:-1]][path[-1]]
 
@@ -277,5 +242,6 @@ def _may_go(path: KeyPath, error: Diagnostic) -> bool:
         restricts = path[2] in (*POWER_KEYS, "denyTools", "disabled", "opens", "selected")
         return not restricts or error.code == "exceeds-baseline"
     adds = path[0] in ("entries", "capabilities") or path[:2] == ("session", "presets")
+    adds |= path == ("host", "targets")
     new_hub = path[0] == "hubs" and path[1] not in built_in("defaults").data["hubs"]
     return adds or new_hub or error.code == "exceeds-baseline"

@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
+from difflib import unified_diff
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from obagent.diagnostics import Diagnostic, Position, Refusal
 from obagent.edits.importers.provenance import Provenance
 from obagent.edits.transaction import Edit
+from obagent.passes.grants import Grants
 from obagent.pipeline.compiling import Compilation
 from obagent.policy.builtin import current_revision
 from obagent.source.text import decode
@@ -26,13 +28,20 @@ class Target:
     def __init__(self, edit: Edit) -> None:
         self.edit, self.path, self.name, self.root = edit, edit.path, edit.name, edit.root
         self._header: Changes = {}
-        if self.root.data is None:
+        self.is_new = self.root.data is None
+        if self.is_new:
             self._header = {("version",): 1, ("defaultsRevision",): current_revision()}
             edit.change(self._header)
         self.provenance = Provenance(self.path)
         self.compiled = edit.compile()
         if self.compiled.plan is None:
             raise self.refusal(self.compiled.diagnostics, "it does not compile as it is")
+        self.inputs = self.compiled.inputs
+
+    @property
+    def grants(self) -> Grants:
+        assert self.compiled.grants, "the last try compiled"
+        return self.compiled.grants
 
     def add_prompt(self, id: str, text: str) -> str:
         """Find the text a file that is free, or that holds it already."""
@@ -68,6 +77,14 @@ class Target:
             return spans[index][2] if index >= 0 and offset < spans[index][1] else None
 
         return locate
+
+    def diff(self) -> str:
+        old, new = (
+            decode(self.name, d).text.splitlines() for d in (self.edit.before, self.edit.after)
+        )
+        return "".join(
+            f"{line}\n" for line in unified_diff(old, new, self.name, self.name, lineterm="")
+        )
 
     def write(self) -> bool:
         """Write the last try, the policy last. Say whether anything changed."""

@@ -1,0 +1,1 @@
+"""Turns Claude Code's and OpenCode's permission rules into gates."""
