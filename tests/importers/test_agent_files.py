@@ -335,7 +335,7 @@ def test_the_source_s_host_is_a_target_and_keeps_its_model(imported, fields, mod
 @pytest.mark.parametrize(
     ("fields", "only", "gates"),
     [
-        ("tools: Read, Bash(git diff:*), Bash(ls)", {"run": ["git diff", "ls"]}, []),
+        ("tools: Read, Bash(git diff:*), Bash(ls)", {"run": ["git diff", "ls $"]}, []),
         ("tools: Bash, Bash(git diff:*)", None, []),
         (
             "tools: Edit(docs/**), WebFetch(domain:a.org)",

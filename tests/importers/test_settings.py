@@ -157,7 +157,7 @@ def test_in_opencode_the_last_rule_wins(imported):
     lines = ["rm x", "git log", "git push", "git push --dry-run", "git push origin x", "ls -R"]
     verdicts = [verdict(done.plan, line) for line in lines]
     assert verdicts == ["ask", "allow", "deny", "allow", "ask", "ask"]
-    assert any("`ls` is not made an exception" in loss for loss in done.losses)
+    assert (verdict(done.plan, "ls"), done.losses) == ("allow", [])
 
 
 def test_opencode_s_star_asks_for_all_but_its_exceptions(imported):

@@ -203,7 +203,8 @@ def wider(draw, words):
 @given(st.data(), commands, st.booleans())
 def test_a_pattern_that_covers_another_matches_all_that_it_does(data, command, opening):
     narrow = data.draw(wider(command))
-    wide, narrow = " ".join(data.draw(wider(narrow))), " ".join(narrow)
+    ends = st.sampled_from(["", "", " $"] if opening else [""])
+    wide, narrow = (" ".join(each) + data.draw(ends) for each in (data.draw(wider(narrow)), narrow))
     assert covers(narrow, narrow, opening=opening) and covers("*", narrow, opening=opening)
     if covers(wide, narrow, opening=opening):
         for words in (command, command[:1] + data.draw(st.permutations(command[1:]))):

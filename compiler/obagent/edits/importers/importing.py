@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from obagent.diagnostics import Diagnostic, in_reading_order
+from obagent.diagnostics.wording import counted
 from obagent.edits.importers.ids import natural_id
 from obagent.edits.importers.merge import Merger
 from obagent.edits.importers.powers import cap_agents
@@ -48,5 +49,9 @@ def import_into(
     outcome.changed, outcome.present = changed, len(merger.present)
     outcome.gates = [p[1] for p in merger.changes if p[0] == "gates" and p[1] not in had]
     outcome.numbered = [id for agent, id in added.items() if id != natural_id(agent)]
+    tighter = [found for found in target.compiled.diagnostics if found.code == "tighter-on-host"]
+    if tighter and changed:
+        count = counted(len(tighter), "thing")
+        outcome.notes.append(f"`compile` warns of {count} such as: {tighter[0].message}")
     outcome.diff = target.diff() if changed and not write else ""
     return outcome, in_reading_order(draft.losses)

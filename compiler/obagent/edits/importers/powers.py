@@ -14,6 +14,8 @@ from obagent.passes.toolbox import Toolbox, likely_capability
 from obagent.plan.names import POWER_OF, covered
 from obagent.policy.model import Entry
 
+_ONLY_DSH = ("git_read", "run_code", "terminal_*")  # No agent file had these to lose.
+
 
 def mcp_tools(agents: Iterable[Agent]) -> dict[str, Position]:
     """The MCP tools that these agents name, to have them or not."""
@@ -50,10 +52,11 @@ def power_keys(name: str, request: Request, grants: Grants, draft: Draft) -> dic
         unmatched = sorted(pattern for pattern in request.denied if not covered([pattern], known))
         unmatched += request.guarded
         if not unmatched:
+            extra = covered(_ONLY_DSH, known)
             ungiven = (denied - grants.request(Entry(permission="full")).tools) | {*DELEGATING}
             ungiven -= {tool for tool in denied if _is_mcp_tool(tool)}
             _note_obstacles(
-                grants.tools_of(grants.toolbox.bindings) - denied, request, grants, draft
+                grants.tools_of(grants.toolbox.bindings) - denied - extra, request, grants, draft
             )
             return {"permission": "full"} | _denying(
                 shortened(request.denied - ungiven, known - denied)

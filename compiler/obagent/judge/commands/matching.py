@@ -9,6 +9,7 @@ from obagent.judge.commands.given import Given
 from obagent.judge.commands.line import Call, Line, shortened
 from obagent.judge.commands.patterns import (
     ANY,
+    END,
     Closing,
     closings,
     fits,
@@ -103,10 +104,12 @@ def _listed(call: Call, patterns: Sequence[str]) -> bool:
 
 
 def _opens(pattern: tuple[str, ...], words: list[Word]) -> bool:
-    last = pattern[-1] if pattern.count(pattern[-1] if pattern else "") == 1 else None
+    last = pattern[-1] if pattern and pattern.count(pattern[-1]) == 1 else None
 
-    def fit(wanted: str, word: Word) -> bool:
+    def fit(wanted: str, word: Word | None) -> bool:
+        if word is None or wanted == END:
+            return word is None and wanted == END
         # A glob may become several words, which would move those after it.
         return not word.splits and (wanted == last or not word.wild) and fits(wanted, word.outline)
 
-    return starts(pattern, words, fit)
+    return starts(pattern, [*words, None], fit)

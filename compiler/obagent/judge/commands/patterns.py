@@ -12,6 +12,7 @@ from obagent.judge.commands.operands import VALUED
 from obagent.judge.commands.programs import SYNONYMS, WHOLE_OPTIONS, base_name
 
 ANY = "*"
+END = "$"  # Last in an opening pattern, it allows no more words.
 MOST_CHARACTERS = 1_000
 MOST_WORDS = 32
 
@@ -164,7 +165,7 @@ def mistake(pattern: str, *, opening: bool) -> tuple[str, str] | None:
     found = re.fullmatch(r"(?:Bash|PowerShell)\((.+?)(?::\*| \*)?\)|(.+):\*", pattern.strip())
     if found and (found[1] or not re.search(r"\brun \S+$", found[2])):  # Not `npm run test:*`.
         return f"`{pattern}` is Claude Code's spelling", f"write `{found[1] or found[2]}`"
-    bare = _QUOTATION.sub("_", pattern)
+    bare = _QUOTATION.sub("_", pattern.removesuffix(f" {END}") if opening else pattern)
     if re.search(r"""['"\\]""", bare):
         return f"`{pattern}` has a quote that is not closed", "close it, or leave it out"
     if found := re.search(r"[|&;<>()`$]", bare):
@@ -180,7 +181,7 @@ def mistake(pattern: str, *, opening: bool) -> tuple[str, str] | None:
             f"`{pattern}` starts with `!`",
             f"put `{pattern.lstrip('! ')}` under a gate's `except`",
         )
-    if first.startswith("-") or not base_name(first):
+    if first.startswith("-") or first == END or not base_name(first):
         return f"`{pattern}` names no program", f'write "* {pattern}" for any program'
     if _ASSIGNMENT.match(first) and not opening:
         help = f"write `{shlex.join(rest)}`" if rest else "name a program"

@@ -47,8 +47,7 @@ def opening(item: Item) -> tuple[Verb, Names]:
     if verb == "run":
         if ":*" in text.removesuffix(":*"):
             raise Untranslatable("`:*` is a wildcard only at the end; write one rule for each")
-        # In an agent's file Claude Code gives the whole tool, so more words do no harm.
-        return verb, opening_command(text if (text := _ending(text))[-1] == "*" else f"{text} *")
+        return verb, opening_command(_ending(text))
     pattern = _site(text) if verb == "fetch" else _path(text, "./", opening=True)
     return verb, checked(verb, pattern, opening=True)
 

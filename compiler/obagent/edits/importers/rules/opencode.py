@@ -121,7 +121,7 @@ class Permissions:
             if isinstance(closed, Untranslatable):
                 self.lost.append((entry, closed))
                 continue
-            except_: list[str] = ["./"] if name == OUTSIDE else []
+            except_: list[str] = ["./"] if name == OUTSIDE and _opens("read", "./", closed) else []
             for later in ordered[at + 1 :]:
                 if _ACTIONS.index(later.action) >= _ACTIONS.index(entry.action):
                     continue

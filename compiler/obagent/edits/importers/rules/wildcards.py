@@ -5,6 +5,7 @@ A pattern that closes must match all that the rule did, and one that opens no mo
 
 import re
 
+from obagent.judge.commands.patterns import END
 from obagent.judge.patterns import mistake
 from obagent.plan.model import Verb
 from obagent.plan.record import Names
@@ -52,9 +53,7 @@ def _words(text: str) -> str:
 
 def opening_command(rule: str) -> Names:
     text = " ".join(re.sub(r"\*+", "*", rule).split())
-    if not text.endswith("*"):
-        raise Untranslatable(f"a pattern would also allow more words after `{text}`")
-    text = text.removesuffix(" *")
+    text = text.removesuffix(" *") if text.endswith("*") else f"{text} {END}"
     if "*" in text.split(" ") and text != "*":
         raise Untranslatable("a `*` of its own in a pattern may also stand for no word")
     return checked("run", text, opening=True)
