@@ -262,7 +262,10 @@ def test_how_settings_were_saved_changes_nothing(save):
         ("opencode.json", '{"permission":\n{"bash": {"*": "alow"}}}'),
         ("opencode.json", '{"agent": {"a":\n{"tools": {"bash": "no"}}}}'),
         ("opencode.json", '{"agent": {"a":\nnull}}'),
+        ("opencode.json", '{"agent": {"a":\n{"description": "a", "prompt": "\\ud800"}}}'),
+        ("opencode.json", '{"permission":\n' + json.dumps(dict.fromkeys(range(501), "ask")) + "}"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_wrong_settings_get_an_error_at_their_line(name, text):
     write(name, "").write_text(text), write(".claude/agents/scout.md", AGENT.format(""))

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from obagent.diagnostics import Position
+from obagent.diagnostics import Position, refusal
 from obagent.edits.importers.draft import OPENCODE, Closing, Draft, Kind, Request, Rule, every
 from obagent.edits.importers.rules.opencode_patterns import OUTSIDE, translated
 from obagent.edits.importers.rules.wildcards import Untranslatable
@@ -34,6 +34,7 @@ _GIVES: dict[str, Names] = {
 }
 _KINDS: dict[str, Kind] = {"read": "read", "edit": "write", "bash": "run", "task": "tools"}
 _NO_TOOLS = ("codesearch", "doom_loop", "list", "lsp", "plan_enter", "plan_exit", "todoread")
+_MOST_RULES = 500  # Each is compared with all that follow it.
 _STAYS = "it still holds in OpenCode, but on no other host"
 
 
@@ -64,12 +65,15 @@ def entries(settings: Mapping[str, Any], locate: Callable[..., Position]) -> lis
         stated |= {name: (("permission", name), value) for name, value in permission.items()}
     else:
         stated["*"] = ("permission",), permission
-    found = []
+    found: list[Entry] = []
     for name, (path, value) in stated.items():
         for pattern, action in value.items() if isinstance(value, dict) else [("*", value)]:
             place = (*path, pattern) if isinstance(value, dict) else path
             if action not in _ACTIONS:
                 raise Wrong(place, "`allow`, `ask` or `deny`")
+            if len(found) == _MOST_RULES:
+                message = f"OpenCode's permissions pass {_MOST_RULES:,} rules here"
+                raise refusal("limit-exceeded", message, locate(*place), "use wildcards")
             found.append(Entry(name, re.sub(r"\*+", "*", pattern), action, locate(*place)))
     return found
 

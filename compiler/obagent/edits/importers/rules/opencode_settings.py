@@ -9,7 +9,7 @@ from obagent.edits.importers.agent_files import read_agent
 from obagent.edits.importers.draft import OPENCODE, Draft
 from obagent.edits.importers.front_matter import Field, value_of
 from obagent.edits.importers.rules import opencode
-from obagent.edits.importers.rules.shapes import members, section, wrong
+from obagent.edits.importers.rules.shapes import check_characters, members, section, wrong
 from obagent.plan.names import GROUPS, HOST_CHILDREN, MAIN
 from obagent.plan.record import Names
 from obagent.source.node import Node
@@ -20,6 +20,7 @@ _BUILT_IN: dict[str, Names] = {"general": ("general", *_OWN_CHILDREN), "explore"
 
 
 def read_opencode_settings(root: Node, path: Path, draft: Draft) -> None:
+    check_characters(root)
     draft.servers += [re.sub(r"[^\w-]", "_", name) for name in section(root, "mcp")]
     opencode.read_permissions(_entries(root), (), draft)
     for key in ("permissions", "agents"):

@@ -1,5 +1,7 @@
 """A settings file of the wrong shape is an error: half of its rules would be worse than none."""
 
+import re
+
 from obagent.diagnostics import Refusal, refusal
 from obagent.source.node import Node
 
@@ -27,3 +29,11 @@ def texts(node: Node) -> list[Node]:
         if not isinstance(item.data, str):
             raise wrong(item, "text in double quotes")
     return node.items
+
+
+def check_characters(node: Node) -> None:
+    """JSON can spell half of a character, which no file can hold."""
+    if isinstance(node.data, str) and re.search(r"[\ud800-\udfff]", node.data):
+        raise wrong(node, "text, with no half of a character such as `\\ud800`")
+    for child in (*node.items, *node.fields.values(), *filter(None, [node.key])):
+        check_characters(child)
