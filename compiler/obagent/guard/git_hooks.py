@@ -12,7 +12,7 @@ _SIGNS = ("HEAD", "objects", "refs")  # By these git knows a repository, whateve
 _NAMING_FILES = ("core.hookspath", "core.fsmonitor", "include.path")
 
 Stamp = tuple[int, int, int] | None
-_known: dict[str, tuple[dict[str, Stamp], list[str]]] = {}
+_known: dict[str, tuple[dict[str, Stamp], dict[str, bool], list[str]]] = {}
 
 
 def is_gits_own(names: Names, workspace: str) -> bool:
@@ -44,41 +44,51 @@ def _in_git_folder(path: str, workspace: str) -> bool:
     return False
 
 
+def named_by_git(top: str) -> dict[str, bool]:
+    """Return a work tree's hooks and settings as git names them, and whether each is a folder."""
+    _hooks(top)
+    return _known[top][1]
+
+
 def _hooks(top: str) -> list[str]:
     """Git is asked again only when one of the files has changed."""
-    stamps, places = _known.get(top, ({}, []))
+    stamps, _, places = _known.get(top, ({}, {}, []))
     if not stamps or any(_stamp(file) != stamp for file, stamp in stamps.items()):
         named = _configured(top)
         stamps = {file: _stamp(file) for file in (f"{top}/.git", *named)}
-        places = sorted({real(file) for place in named for file in (place, *_links_in(place))})
-        _known[top] = stamps, places
+        named |= {link: False for place in named for link in _links_in(place)}
+        places = sorted({*map(real, named)})
+        _known[top] = stamps, named, places
     return places
 
 
-def _configured(top: str) -> set[str]:
+def _configured(top: str) -> dict[str, bool]:
     own, common = git_folders(top)
     user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    places = {f"{common}/hooks", f"{common}/config", f"{own}/config.worktree"}
+    folders, places = {f"{common}/hooks"}, {f"{common}/config", f"{own}/config.worktree"}
     places |= {os.path.expanduser("~/.gitconfig"), f"{user}/git/config"}
-    for origin, key, value in _settings(own):
+    for origin, key, value in _settings(own, top):
         places.add(origin)
         if value and (key in _NAMING_FILES or key.startswith("includeif.")):
             start = os.path.dirname(origin) if key.startswith("include") else top
             place = os.path.normpath(os.path.join(start, os.path.expanduser(value)))
             # Husky's hooks, in `_`, run the scripts beside that folder.
-            places.add(os.path.dirname(place) if os.path.basename(place) == "_" else place)
-    return places - {"", f"{top}/true", f"{top}/false"}
+            place = os.path.dirname(place) if os.path.basename(place) == "_" else place
+            (folders if key == "core.hookspath" else places).add(place)
+    places -= {"", f"{top}/true", f"{top}/false"}
+    return {place: place in folders for place in places | folders}
 
 
-def _settings(git_folder: str) -> list[tuple[str, str, str]]:
+def _settings(git_folder: str, top: str) -> list[tuple[str, str, str]]:
     """Return the file, key and value of each setting. Reading them starts no other program."""
     import subprocess  # Most sessions never get here.
 
-    command = ["git", f"--git-dir={git_folder}", "config", "--list", "--show-origin", "--null"]
-    try:
-        listed = subprocess.run(command, input=b"", capture_output=True, timeout=5).stdout
-    except FileNotFoundError:
+    from obagent.guard.sandbox.shell import program
+
+    if (git := program("git", top)) is None:
         return []
+    command = [git, f"--git-dir={git_folder}", "config", "--list", "--show-origin", "--null"]
+    listed = subprocess.run(command, input=b"", capture_output=True, timeout=5).stdout
     fields = os.fsdecode(listed).split("\0")
     return [
         (origin[5:] if origin.startswith("file:") else "", *setting.partition("\n")[::2])

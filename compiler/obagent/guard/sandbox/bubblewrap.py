@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 
-from obagent.guard.sandbox.layout import HIDDEN, READ, WRITE, Layout
-from obagent.guard.sandbox.shell import TMP, Unavailable, program
+from obagent.guard.sandbox.layout import Layout
+from obagent.guard.sandbox.shell import HIDDEN, READ, TMP, WRITE, Unavailable, program
 from obagent.judge.territory import contains
 
 # Root would otherwise keep the power to undo every mount.
@@ -28,9 +28,9 @@ def failure(said: str) -> str:
     )
 
 
-def arguments(layout: Layout, folder: str, placeholders: set[str]) -> list[str]:
+def arguments(bwrap: str, layout: Layout, folder: str, placeholders: set[str]) -> list[str]:
     """`folder` is the shell's own, and has its `tmp`."""
-    argv = [find(layout.shell.project), *ISOLATED, "--unshare-pid", "--unshare-ipc"]
+    argv = [bwrap, *ISOLATED, "--unshare-pid", "--unshare-ipc"]
     mounts = dict(layout.mounts)
     covers = ["/"] if mounts.pop("/") == HIDDEN else []
     argv += [] if covers else ["--ro-bind", "/", "/"]

@@ -23,9 +23,7 @@ _BOUNDS = (
 _ALLOWED = ["read an open file", "write an open file", "write a temporary file"]
 
 
-def fly(wrap: Callable[[Shell, list[str]], list[str]], folder: str, project: str) -> None:
-    if sys.platform == "linux":
-        bubblewrap.find(project)
+def fly(wrap: Callable[[Shell, list[str]], list[str]], folder: str) -> None:
     with (
         tempfile.TemporaryDirectory(dir=folder) as place,
         socket.create_server(("127.0.0.1", 0)) as port,

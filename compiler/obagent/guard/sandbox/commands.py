@@ -24,7 +24,8 @@ _CACHES = ("GOCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "YARN_CACHE_FOLDER", "npm
 class Quarters:
     """What one agent's commands share: a temporary folder and, under a rule on sites, a network."""
 
-    def __init__(self, folder: str, notes: Notes) -> None:
+    def __init__(self, folder: str, runner: str, notes: Notes) -> None:
+        self.runner = runner  # bubblewrap, or `sandbox-exec`.
         self.folder = tempfile.mkdtemp(dir=folder)
         self.notes = notes
         self.network: Network | None = None
@@ -35,7 +36,7 @@ class Quarters:
     def connect(self, shell: Shell) -> Network | None:
         with self._lock:
             if self.network is None and shell.on("fetch"):
-                self.network = Network(shell, self.notes.add)
+                self.network = Network(shell, self.runner, self.notes.add)
             return self.network
 
     def close(self) -> None:
@@ -100,7 +101,7 @@ class Command:
             ports = network and [network.port, *network.forwarded]
             return order | {"argv": seatbelt.arguments(layout, folder, ports)}, []
         order |= {
-            "argv": bubblewrap.arguments(layout, folder, placeholders.files),
+            "argv": bubblewrap.arguments(self.quarters.runner, layout, folder, placeholders.files),
             "seccomp": seccomp.program(),
             "links": sorted(layout.links),
             "scratch": f"{folder}/scratch",

@@ -7,7 +7,8 @@ from functools import lru_cache
 from glob import escape, glob
 from typing import Generic, TypeVar
 
-from obagent.guard.repository import pointer
+from obagent.guard.git_hooks import named_by_git
+from obagent.guard.repository import pointer, work_tree
 from obagent.guard.sandbox.shell import program
 from obagent.guard.sandbox.stamps import Stamp, stamp
 
@@ -47,7 +48,6 @@ class Repository:
         self._history: tuple[frozenset[str], set[str]] = frozenset(), set()
         self._indexes: dict[str, _Kept[dict[str, str]]] = {}
         self._committed = _Kept(self._read_history)
-        self._configured = _Kept(self._read_configuration)
 
     @staticmethod
     def at(top: str, project: str) -> "Repository":
@@ -56,9 +56,7 @@ class Repository:
         )
 
     def work_trees(self) -> list[str]:
-        markers = (
-            pointer(file, os.path.dirname(file)) for file in self._glob("worktrees/*/gitdir")
-        )
+        markers = (pointer(file, os.path.dirname(file)) for file in self.glob("worktrees/*/gitdir"))
         found = (
             marker for marker in (self.common, *markers) if marker and marker.endswith("/.git")
         )
@@ -78,7 +76,7 @@ class Repository:
 
     def holdings(self) -> list[set[str] | dict[str, str]]:
         """Return the paths in any commit that a ref or its log reaches, and those in each index."""
-        owners = [self.common, *self._glob("worktrees/*")]
+        owners = [self.common, *self.glob("worktrees/*")]
         lists = [f"{self.common}/{name}" for name in ("packed-refs", "shallow", "logs/HEAD")]
         trees = (os.walk(f"{self.common}/{name}") for name in ("refs", "reftable", "logs"))
         folders = [folder for tree in trees for folder, _, _ in tree]
@@ -88,18 +86,14 @@ class Repository:
     def controls(self) -> Iterator[str]:
         """Yield what makes git run a program, as it would later do outside the sandbox."""
         marker = f"{self.top}/.git"
-        yield f"{marker}/config" if os.path.isdir(marker) else marker
-        yield f"{self.common}/config"
-        for name in ("modules/*/config", "modules/*/hooks", "worktrees/*/commondir"):
-            yield from self._glob(name)
-        yield from self._glob("config.worktree") + self._glob("worktrees/*/config.worktree")
-        included, hooks = self._configured.get(
-            [f"{self.common}/config", os.path.expanduser("~/.gitconfig")]
-        )
-        yield from filter(os.path.exists, included)
-        for folder in (f"{self.common}/hooks", *hooks):
-            yield folder
-            yield from filter(os.path.islink, glob(f"{escape(folder)}/*"))
+        if os.path.lexists(marker):
+            yield f"{marker}/config" if os.path.isdir(marker) else marker
+            # A folder can stand in for missing hooks, but git would die of one for its settings.
+            named = named_by_git(self.top).items()
+            yield from (path for path, is_folder in named if is_folder or os.path.lexists(path))
+        yield from (f"{self.common}/config", f"{self.common}/hooks")
+        for name in ("commondir", "config.worktree", "gitdir"):
+            yield from self.glob(f"worktrees/*/{name}")
 
     def remove_planted(self) -> str | None:
         """A `commondir` moves the settings elsewhere. No placeholder can stand there: git dies."""
@@ -109,23 +103,8 @@ class Repository:
         os.unlink(planted)
         return planted
 
-    def _glob(self, pattern: str) -> list[str]:
+    def glob(self, pattern: str) -> list[str]:
         return glob(f"{escape(self.common)}/{pattern}")
-
-    def _read_configuration(self) -> tuple[list[str], list[str]]:
-        included, hooks = [], []
-        fields = self._git("config", "--list", "--show-origin", "-z").split("\0")
-        for origin, setting in zip(fields[::2], fields[1::2], strict=False):
-            key, _, value = setting.partition("\n")
-            if key == "core.hookspath":
-                folder = os.path.join(self.top, os.path.expanduser(value))
-                hooks.append(
-                    os.path.normpath(folder).removesuffix("/_")
-                )  # husky's run those above.
-            elif key.startswith("include") and key.endswith(".path"):
-                start = os.path.dirname(origin.removeprefix("file:"))
-                included.append(os.path.join(self.top, start, os.path.expanduser(value)))
-        return included, hooks
 
     def _read_history(self) -> set[str]:
         tips = frozenset(self._git("rev-list", "--all", "--reflog", "--no-walk").split())
@@ -148,7 +127,7 @@ class Repository:
                 [git, f"--git-dir={own or self.own}", "-c", "core.fsmonitor=false", *arguments],
                 input=given.encode(),
                 capture_output=True,
-                cwd=self.top,
+                cwd=self.top if os.path.isdir(self.top) else "/",
                 env=kept | _HARMLESS | {"GIT_COMMON_DIR": self.common},
                 timeout=MAX_SECONDS,
             )
@@ -160,3 +139,17 @@ class Repository:
 
 
 _repository = lru_cache(256)(Repository)
+
+
+def repositories(tops: set[str], project: str) -> list[Repository]:
+    """Return the project's own, those of these work trees, and their submodules'."""
+    own = work_tree(project)
+    found = [Repository.at(top, project) for top in sorted(tops | {own} if own else tops)]
+    # Tests and packages have a `.git` that is none. No command can take a real one's settings away.
+    found = [each for each in found if each.top == own or os.path.exists(f"{each.common}/config")]
+    known = {each.own for each in found}
+    for each in [*found]:  # One that is not checked out still has its history.
+        for folder in map(os.path.dirname, each.glob("modules/*/config")):
+            top = os.path.join(each.top, os.path.basename(folder))
+            found += [] if folder in known else [_repository(top, folder, project)]
+    return found

@@ -7,23 +7,20 @@ from functools import lru_cache
 from obagent.diagnostics.wording import listed, visible
 from obagent.guard.links import MAX_LINKS, Unclear, real
 from obagent.guard.repository import upwards, work_tree
-from obagent.guard.sandbox.git import Repository, Unreadable
+from obagent.guard.sandbox.git import Repository, Unreadable, repositories
 from obagent.guard.sandbox.history import held_at, hidden_in
 from obagent.guard.sandbox.placeholders import Placeholders, is_vacant
-from obagent.guard.sandbox.shell import TMP, Access, Shell, Unavailable
+from obagent.guard.sandbox.shell import HIDDEN, READ, WRITE, Access, Shell, Unavailable
 from obagent.guard.sandbox.starting import OWN_CODE
-from obagent.guard.sandbox.survey import Layer, Survey
-from obagent.judge.territory import contains
+from obagent.guard.sandbox.survey import Survey
+from obagent.guard.sandbox.view import View
 
 MAX_MOUNTS = 2_000
-HIDDEN, READ, WRITE = Access
 
 surveys = lru_cache(64)(Survey)
 
 
 class Layout:
-    """Each layer takes access away, and a path has what all of them leave."""
-
     def __init__(self, shell: Shell, placeholders: Placeholders | None) -> None:
         """Without `placeholders` nothing on the disk is changed."""
         self.shell, self._placeholders = shell, placeholders
@@ -33,18 +30,8 @@ class Layout:
         self.repositories: list[Repository] = []
         self.withheld: dict[str, str] = {}  # Work trees that have no `.git`, and why.
         self.committed: dict[str, list[str]] = {}  # The hidden files that git has in each.
-        needed = (shell.project, shell.home, *(() if shell.hides_tmp else os.get_exec_path()))
-        self._in_tmp = {*filter(os.path.isdir, (_top(p) for p in needed if contains(TMP, p)))} - {
-            TMP
-        }
-        self._host: Layer = {"/": READ, TMP: HIDDEN}
-        self._host |= dict.fromkeys(self._in_tmp, HIDDEN if shell.hides_tmp else READ)
-        self._host |= {shell.project: READ} if not shell.hides_tmp else {}
-        self._host |= dict.fromkeys(map(real, shell.writable), WRITE)
-        self._granted = dict.fromkeys(map(real, shell.shown), READ)
-        self._granted |= dict.fromkeys(map(real, shell.shared), WRITE)
-        self._capped: Layer = {}  # Here nothing further in gives access back.
-        self._layers: list[Layer] = []
+        self._view = View(shell)
+        self.access = self._view.access
         self._targets: list[str] = []  # Paths that a link's name closes, and not their own.
 
         for path in shell.hidden:
@@ -59,16 +46,10 @@ class Layout:
         for path, is_file in self.survey.writable_by_name.items():
             self._reserve(path, WRITE, is_file)
         tops = {top for survey in self._surveys for top in self._follow(survey)}
-        for top in sorted(tops | {work_tree(shell.project) or ""} - {""}):
-            self._guard(Repository.at(top, shell.project))
-        self.mounts = dict(self._mounts())
+        for repository in repositories(tops, shell.project):
+            self._guard(repository)
+        self.mounts = self._view.mounts()
         self._pin()
-
-    def access(self, path: str) -> Access:
-        above = [*upwards(path)]
-        left = [_nearest(layer, above, WRITE) for layer in (self._host, *self._layers)]
-        left += [self._capped[up] for up in above if up in self._capped]
-        return max(min(left), _nearest(self._granted, above, HIDDEN))
 
     def _twins(self) -> Iterator[Survey]:
         """The gates hold in the repository's other work trees too, each from its own root."""
@@ -89,40 +70,39 @@ class Layout:
             if start != target:
                 found.layer = {target + at[len(start) :]: to for at, to in found.layer.items()}
                 self._targets += found.layer
-            self._layers.append(found.layer)
+            self._view.layers.append(found.layer)
             yield from map(os.path.realpath, found.repositories)
             starts += found.links
             _check_size(len(starts))
 
     def _guard(self, repository: Repository) -> None:
-        if self.access(repository.common) == HIDDEN:
-            return
-        try:
-            if hidden := self._hidden_in(repository):
-                self.committed[repository.top] = hidden
-            why = hidden and f"its index or history has {listed(map(visible, hidden))}"
-            for path in () if why else repository.controls():
-                self._cap(path, READ)
-        except Unreadable as error:
-            why = f"git can't tell what it holds ({error})"
-        if why:
+        if why := self._why_withheld(repository):
             self.withheld[repository.top] = why
-            for path in (f"{repository.top}/.git", repository.common):
+            for path in filter(os.path.lexists, (f"{repository.top}/.git", repository.common)):
                 self._cap(path, HIDDEN)
-        else:
+        elif self.access(repository.common) != HIDDEN:
             self.repositories.append(repository)
+        for path in repository.controls():
+            self._cap(path, READ)
 
-    def _hidden_in(self, repository: Repository) -> list[str]:
-        """Git would show these hidden files, or take them for deleted."""
-        if not self.shell.on("read"):
-            return []
-        found = {path for survey in self._surveys for path in hidden_in(repository, survey)}
+    def _why_withheld(self, repository: Repository) -> str | None:
+        """Git would show a hidden file that it has, or take it for deleted."""
+        if not self.shell.on("read") or self.access(repository.common) == HIDDEN:
+            return None
         targets = [path for path in self._targets if self.access(path) == HIDDEN]
-        return sorted(found.union(held_at(repository, targets)))
+        try:
+            found = {path for survey in self._surveys for path in hidden_in(repository, survey)}
+            found.update(held_at(repository, targets))
+        except Unreadable as error:
+            return f"git can't tell what it holds ({error})"
+        if not found:
+            return None
+        self.committed[repository.top] = names = sorted(found)
+        return f"its index or history has {listed(map(visible, names))}"
 
     def _cap(self, path: str, access: Access) -> None:
         if target := self._reserve(path, access):
-            self._capped[target] = min(access, self._capped.get(target, WRITE))
+            self._view.cap(target, access)
 
     def _reserve(self, path: str, wanted: Access, is_file: bool = False) -> str | None:
         """Give a mount somewhere to go, if it will need one. Return the real path."""
@@ -130,7 +110,7 @@ class Layout:
             return None
         vacant = []
         for parent in upwards(target):
-            if not is_vacant(parent):
+            if not self._is_vacant(parent):
                 break
             vacant.append(parent)
         if not vacant or self._placeholders is None:
@@ -149,10 +129,13 @@ class Layout:
             for place in reversed(vacant):
                 self._placeholders.hold(place, is_file and place == target)
         except OSError:
-            self._capped.setdefault(parent, READ)  # Its owner could make it writable again.
+            self._view.cap(parent, READ)  # Its owner could make it writable again.
         if wanted != WRITE and target != path:
-            self._capped.setdefault(target, wanted)
+            self._view.cap(target, wanted)
         return target
+
+    def _is_vacant(self, path: str) -> bool:
+        return self._view.is_inside_work(path) and is_vacant(path)
 
     def _may_write(self, path: str, folder: bool = True) -> bool:
         return self.access(path) == self.survey.access(path, folder) == WRITE
@@ -172,16 +155,6 @@ class Layout:
                     ahead.append(os.path.join(folder, os.readlink(link)).rstrip("/") or "/")
         return target
 
-    def _mounts(self) -> Iterator[tuple[str, Access]]:
-        """Yield each path that differs from its folder, outermost first."""
-        always = {"/", TMP, *self._in_tmp}
-        paths = {*self._host, *self._granted, *self._capped}.union(*self._layers)
-        for path in sorted(paths):
-            access = self.access(path)
-            differs = access != self.access(os.path.dirname(path))
-            if path in always or (differs and os.path.lexists(path)):
-                yield path, access
-
     def _pin(self) -> None:
         """No folder above a mount may be renamed, or the next command would not find it."""
         self.links = {link for link in self.links if self._in_writable(link)}
@@ -190,23 +163,12 @@ class Layout:
         self.pinned = {*filter(self._in_writable, above - self.links - self.mounts.keys())}
         _check_size(len(self.mounts) + len(self.pinned))
         if self._placeholders:  # Another command's, which must not go while ours has a mount on it.
-            for path in filter(is_vacant, sorted({*self.mounts, *self.pinned})):
+            for path in filter(self._is_vacant, sorted({*self.mounts, *self.pinned})):
                 if os.path.isdir(path):
                     self._placeholders.hold(path)
 
     def _in_writable(self, path: str) -> bool:
         return self.access(os.path.dirname(path)) == WRITE
-
-
-def _nearest(layer: Layer, above: list[str], otherwise: Access) -> Access:
-    for path in above:
-        if path in layer:
-            return layer[path]
-    return otherwise
-
-
-def _top(path: str) -> str:
-    return "/".join(path.split("/")[:3])
 
 
 def _check_size(count: int) -> None:

@@ -20,7 +20,7 @@ LOOPBACK = ("127.0.0.1", "::1")
 
 
 class Network:
-    def __init__(self, shell: Shell, tell: Callable[[str], None]) -> None:
+    def __init__(self, shell: Shell, bwrap: str, tell: Callable[[str], None]) -> None:
         self._shell = shell
         self.namespaces: list[int] = []
         named = (p for bound in shell.on("fetch") for p in bound.sites.patterns)
@@ -32,7 +32,7 @@ class Network:
         for site in filter(self.is_open, local):
             hosts = LOOPBACK if site.host == "localhost" else [site.host]
             self.forwarded.setdefault(site.port, set()).update(hosts)
-        *ports, door = self._listen()
+        *ports, door = self._listen(bwrap)
         self.port: int = door.getsockname()[1]
         self._servers = [Server(door, Proxy(self.judge, self.is_open, tell).serve)]
         self._servers += [Server(p, partial(self._forward, p.getsockname()[1])) for p in ports]
@@ -65,7 +65,7 @@ class Network:
         with connect(sorted(self.forwarded[port]), port) as outside:
             join(link, outside)
 
-    def _listen(self) -> list[socket.socket]:
+    def _listen(self, bwrap: str) -> list[socket.socket]:
         """Return sockets that listen where the commands are. The proxy's comes last."""
         if sys.platform != "linux":  # There is one loopback for all.
             return [socket.create_server((LOOPBACK[0], 0))]
@@ -73,7 +73,7 @@ class Network:
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
-                argv = [bubblewrap.find(self._shell.project), *bubblewrap.ISOLATED]
+                argv = [bwrap, *bubblewrap.ISOLATED]
                 argv += "--cap-add CAP_NET_BIND_SERVICE --unshare-net --dev-bind / / --".split()
                 argv += python("network", str(theirs.fileno()), *addresses, f"{LOOPBACK[0]}:0")
                 quiet = subprocess.DEVNULL
@@ -90,7 +90,7 @@ class Network:
                 os.set_inheritable(received[0], False)
                 files += received
         said = maker.communicate()[1]
-        if maker.returncode:
+        if maker.returncode or len(files) < 3:
             for file in files:
                 os.close(file)
             raise Unavailable(bubblewrap.failure(os.fsdecode(said)))

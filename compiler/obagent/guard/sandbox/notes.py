@@ -9,8 +9,8 @@ from obagent.diagnostics.wording import listed, visible
 from obagent.guard.links import Unclear, real
 from obagent.guard.sandbox.git import Repository, Unreadable
 from obagent.guard.sandbox.history import differs
-from obagent.guard.sandbox.layout import HIDDEN, WRITE, Layout
-from obagent.guard.sandbox.shell import TMP
+from obagent.guard.sandbox.layout import Layout
+from obagent.guard.sandbox.shell import HIDDEN, TMP, WRITE
 from obagent.judge import refusals
 from obagent.judge.decision import strictest
 from obagent.judge.territory import TERRITORY, contains
@@ -69,8 +69,8 @@ class Notes:
             ]:
                 yield (
                     f"git could not update {listed(stale)}, which this shell may not change. "
-                    "`git commit -a` or `git add` would now record the stale version. Go back to "
-                    "the commit that you were on, or ask a person to run `git restore` there."
+                    "`git commit -a` or `git add` would now record the stale version. Add other "
+                    "files by name only, and ask a person to run `git restore` there."
                 )
 
 

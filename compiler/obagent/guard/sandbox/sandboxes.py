@@ -2,12 +2,16 @@
 
 import os
 import socket
+import sys
 import tempfile
+from functools import partial
 from secrets import token_hex
 from threading import RLock
 
+from msgspec.structs import replace
+
 from obagent.diagnostics.wording import visible
-from obagent.guard.sandbox import canary
+from obagent.guard.sandbox import bubblewrap, canary, seatbelt
 from obagent.guard.sandbox.commands import Command, Quarters
 from obagent.guard.sandbox.layout import Layout
 from obagent.guard.sandbox.notes import Notes
@@ -41,14 +45,17 @@ class Sandboxes:
         """Raise `Unavailable` unless a canary has been refused all that it should be."""
         with self._lock:
             if not self._proven:
-                canary.fly(self._wrap, self._folder, project)
-                self.forget(canary.KEY)
+                try:
+                    canary.fly(partial(self._wrap, _runner(project)), self._folder)
+                finally:
+                    self.forget(canary.KEY)
                 self._proven = True
 
     def confine(self, shell: Shell, argv: list[str], kind: str = "") -> list[str]:
         """Return what to run instead, once. Give a `kind` if more will be typed into it later."""
         self.prove(shell.project)
-        return self._wrap(shell, argv, kind)
+        shell = replace(shell, hidden=(*shell.hidden, self._folder))
+        return self._wrap(_runner(shell.project), shell, argv, kind)
 
     def notes(self, key: str, output: str, cwd: str) -> str:
         """Return what to tell the model after this output, such as the rule that refused."""
@@ -84,12 +91,12 @@ class Sandboxes:
             self.forget(key)
         os.close(self._sweeper.pipe)
 
-    def _wrap(self, shell: Shell, argv: list[str], kind: str = "") -> list[str]:
+    def _wrap(self, runner: str, shell: Shell, argv: list[str], kind: str = "") -> list[str]:
         with self._lock:
             known = shell.key, shell.bounds
             if known not in self._quarters:
                 notes = self._notes.setdefault(shell.key, Notes())
-                self._quarters[known] = Quarters(self._folder, notes)
+                self._quarters[known] = Quarters(self._folder, runner, notes)
             ticket = token_hex(16)
             self._tickets[ticket] = Command(shell, self._quarters[known], kind)
         return python("launch", f"{self._folder}/socket", ticket, *argv)
@@ -102,3 +109,7 @@ class Sandboxes:
                 command.attend(launcher, self._sweeper)
             finally:
                 self._running.remove(command)
+
+
+def _runner(project: str) -> str:
+    return bubblewrap.find(project) if sys.platform == "linux" else seatbelt.PROGRAM

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from obagent.guard.sandbox.layout import HIDDEN, WRITE, Layout
-from obagent.guard.sandbox.shell import TMP
+from obagent.guard.sandbox.layout import Layout
+from obagent.guard.sandbox.shell import HIDDEN, TMP, WRITE
 
 PROGRAM = "/usr/bin/sandbox-exec"
 # Other services could open a file or a site for the command, or start a program outside.

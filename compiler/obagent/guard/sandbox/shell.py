@@ -26,6 +26,10 @@ class Access(IntEnum):
     WRITE = 2
 
 
+HIDDEN, READ, WRITE = Access
+Layer = dict[str, Access]  # A path without an entry is as the nearest folder above it that has one.
+
+
 class Shell(Struct, frozen=True, kw_only=True):
     """All paths are absolute. Nothing is writable but `writable`, `shared` and a private /tmp."""
 

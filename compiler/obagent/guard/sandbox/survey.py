@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from obagent.guard.repository import upwards
-from obagent.guard.sandbox.shell import TMP, Access, Unavailable
+from obagent.guard.sandbox.shell import HIDDEN, READ, TMP, WRITE, Access, Layer, Unavailable
 from obagent.guard.sandbox.stamps import Stamp, stamp
 from obagent.judge.bounds import Bound
 from obagent.judge.paths import PathSet, Pattern, Roots
@@ -21,8 +21,6 @@ SYSTEM = tuple(
     "Library System dev private/etc private/var/db private/var/select".split()
 )
 _REPLACED = ("/dev", "/proc")  # The sandbox has its own.
-
-Layer = dict[str, Access]  # A path without an entry is as the nearest folder above it that has one.
 
 
 class Findings(Struct):
@@ -61,19 +59,19 @@ class Survey:
         hidden, unwritable = self._sets(path)
         location = self.roots.locate(path, folder)
         if not unwritable.matches(location):
-            return Access.WRITE
-        return Access.HIDDEN if hidden.matches(location) else Access.READ
+            return WRITE
+        return HIDDEN if hidden.matches(location) else READ
 
     def hidden_among(self, top: str, paths: set[str]) -> list[str]:
         """Pick from paths that are relative to the folder `top`."""
         suspects = paths
-        if self.access(top, True) != Access.HIDDEN:
+        if self.access(top, True) != HIDDEN:
             names = set("/".join(paths).split("/"))
             picked = set(self._inside[0].may_differ(self.roots.locate(top, True), names))
             suspects = (
                 {p for p in paths if not picked.isdisjoint(p.split("/"))} if picked else set()
             )
-        return [path for path in suspects if self.access(f"{top}/{path}") == Access.HIDDEN]
+        return [path for path in suspects if self.access(f"{top}/{path}") == HIDDEN]
 
     def walk(self, top: str = "/") -> Findings:
         """`top` may be a link, which is followed. No other is."""
@@ -102,7 +100,7 @@ class Survey:
             now = object()
             # Its owner could open it again, and find what we could not.
             if contains(self.roots.project, folder) and os.path.lexists(folder):
-                return _Listing(now, [], Findings({folder: Access.HIDDEN}))
+                return _Listing(now, [], Findings({folder: HIDDEN}))
             kinds = dict(_known_kinds(folder, self._known.get(folder, set())))
         own, start = self.access(folder, True), folder.rstrip("/")
         found = Findings(repositories=[folder] if ".git" in kinds else [])
@@ -112,13 +110,11 @@ class Survey:
             access = self.access(path, kind == "folder")
             if kind == "link" and (access < own or path in self._on_the_way):
                 found.links.append(path)
-            if access != own and (kind != "link" or own == Access.HIDDEN):
+            if access != own and (kind != "link" or own == HIDDEN):
                 found.layer[path] = access
         below = [f"{start}/{name}" for name, kind in kinds.items() if kind == "folder"]
         # Under a bare name it varies at every depth, which saves asking about each folder.
-        anywhere = (
-            self._has_bare_name and own == Access.WRITE and contains(self.roots.project, folder)
-        )
+        anywhere = self._has_bare_name and own == WRITE and contains(self.roots.project, folder)
         below = [path for path in below if self._varies(path, anywhere and path not in found.layer)]
         return _Listing(now, below, found if found != Findings() else None)
 
