@@ -12,21 +12,8 @@ from obagent.plan.model import Baseline
 from obagent.review.diff import diff_plans
 from obagent.review.diff.words import word_diff
 from support import compiled, git, obagent, policy, write
+from support.diffs import changes, diff, summaries
 from support.hub import path_hub, role
-
-
-def diff(old, new, *flags, **options):
-    result = obagent(["diff", policy(old, "old.yml"), policy(new, "new.yml"), *flags], **options)
-    assert result.exit_code == 0, result.stderr
-    return result.stdout
-
-
-def changes(old, new):
-    return json.loads(diff(old, new, "--format", "json"))["changes"]
-
-
-def summaries(old, new):
-    return [f"{change['effect']}: {change['summary']}" for change in changes(old, new)]
 
 
 def agents(count, **keys):

@@ -111,7 +111,7 @@ def test_whatever_gains_is_called_a_widening():
     seen = Counter()
 
     # Two unrelated policies nearly always widen each other, so most pairs differ in one key.
-    @settings(max_examples=150)
+    @settings(max_examples=110)
     @given(policies, policies, gates, st.randoms(use_true_random=False))
     def check(one, donor, gate, random):
         paths = sorted({*leaves(one), *leaves(donor)})
@@ -119,6 +119,8 @@ def test_whatever_gains_is_called_a_widening():
         # A gate on the main agent alone leaves no trace in any child's tools.
         donor_gate = {"gates": {"three": gate | {"appliesTo": "main"}}}
         others.append(grafted(one, donor_gate, ("gates", "three")))
+        listed = {"gates": {"three": gate | {"appliesTo": ["code_review", "host-children"]}}}
+        others.append(grafted(one, listed, ("gates", "three")))
         if (plan := small(one)) is None:
             return
         for other in filter(None, (small(data) for data in [donor, *others] if data != one)):

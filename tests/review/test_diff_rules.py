@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from inline_snapshot import snapshot
 
 from obagent.judge.algebra import budget
-from support import ROOT, compiled, obagent, policy
+from support import ROOT, compiled, obagent
+from support.diffs import changes, diff, summaries
 
 DOCS = (
     "entries: {docs: {when: W., persona: P., "
@@ -15,20 +17,6 @@ DOCS = (
 )
 TESTER = "entries: {tester: {when: W., persona: P., capabilities: [shell.execute], only: {%s}}}"
 GATE = "gates: {g: {%s}}"
-
-
-def diff(old, new, *flags):
-    result = obagent(["diff", policy(old, "old.yml"), policy(new, "new.yml"), *flags])
-    assert result.exit_code == 0, result.stderr
-    return result.stdout
-
-
-def changes(old, new):
-    return json.loads(diff(old, new, "--format", "json"))["changes"]
-
-
-def summaries(old, new):
-    return [f"{change['effect']}: {change['summary']}" for change in changes(old, new)]
 
 
 def effects(old, new):
@@ -291,6 +279,16 @@ def test_what_cannot_be_decided_widens_and_is_no_loss(monkeypatch):
 
     assert "may now read `a*a*b`" in obagent("diff new.plan.json old.plan.json").stdout
     assert "Narrower" not in obagent("diff old.plan.json new.plan.json").stdout
+
+
+@pytest.mark.parametrize("command", ["show", "diff policy.yml"])
+def test_a_plan_with_a_broken_command_pattern_is_refused(command):
+    compiled(GATE % "run: [\"git commit -m 'a b'\"]")
+    assert obagent(f"{command} policy.plan.json").exit_code == 0
+    plan = Path("policy.plan.json")
+    plan.write_text(plan.read_text().replace("a b'", "a b"))
+
+    assert "has a quote that is not closed" in obagent(f"{command} policy.plan.json").stderr
 
 
 def test_a_released_policy_gains_nothing_over_its_released_plan():

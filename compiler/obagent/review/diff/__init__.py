@@ -26,6 +26,7 @@ from obagent.review.diff.comparison import Comparison
 from obagent.review.diff.entries import ENTRY_FIELDS
 from obagent.review.diff.gates import GATE_FIELDS
 from obagent.review.diff.hosts import host_changes
+from obagent.review.diff.roles import ROLE_FIELDS
 from obagent.review.diff.rules.wording import rule_changes
 from obagent.review.diff.settings import SETTING_FIELDS
 from obagent.review.diff.tools import tool_changes
@@ -33,7 +34,9 @@ from obagent.review.diff.walk import Handlers, Spot
 
 __all__ = ["Change", "deletion", "diff_plans"]
 
-_FIELDS = Handlers(ENTRY_FIELDS | SETTING_FIELDS | GATE_FIELDS | CHECK_FIELDS | BASELINE_FIELDS)
+_FIELDS = Handlers(
+    ENTRY_FIELDS | ROLE_FIELDS | SETTING_FIELDS | GATE_FIELDS | CHECK_FIELDS | BASELINE_FIELDS
+)
 
 
 def diff_plans(old: Plan | None, new: Plan, *, prompts: bool = True) -> list[Change]:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from msgspec import to_builtins
 
-from obagent.judge.order import SUBSET, SUPERSET, order_of
+from obagent.judge.order import SUBSET, order_of
 from obagent.plan.model import VERBS, Child, Entry, Model
 from obagent.plan.names import MAIN
 from obagent.plan.record import names
-from obagent.plan.role import Role
 from obagent.review.diff.change import Effect, Finding, named, quoted
 from obagent.review.diff.fields import (
     by,
@@ -20,12 +19,9 @@ from obagent.review.diff.fields import (
     neutral,
     prompt,
 )
+from obagent.review.diff.roles import role_name, skill_changes
 from obagent.review.diff.rules.wording import lists_of
 from obagent.review.diff.walk import Handler, Spot, goes, unordered
-
-
-def _entries(spot: Spot) -> tuple[Entry, Entry]:
-    return spot.both.old.plan.entries[spot.path[1]], spot.both.new.plan.entries[spot.path[1]]
 
 
 def _entry(spot: Spot) -> Iterator[Finding]:
@@ -40,7 +36,7 @@ def _entry(spot: Spot) -> Iterator[Finding]:
         yield from by(SUBSET)(spot.at("alsoSelects", old=(), new=entry.also_selects))
     yield from prompt(spot.at("when", new=entry.when))
     for name, skill in entry.role.skills.items() if entry.role else ():
-        yield from _skill(spot.at("role", "skills", name, new=skill))
+        yield from skill_changes(spot.at("role", "skills", name, new=skill))
 
 
 def _child(spot: Spot) -> Iterator[Finding]:
@@ -62,15 +58,15 @@ def _child(spot: Spot) -> Iterator[Finding]:
     ]
     details = [f"tools: {named(child.tools) or 'none'}", ", ".join(traits)]
     details += lists_of(spot.both.new.holder(spot.subject)) if child.only else ()
-    details += [f"role: {_role_name(entry.role)}"] if entry.role else []
+    details += [f"role: {role_name(entry.role)}"] if entry.role else []
     predicate = f" can {abilities}" if abilities else ""
     yield Finding("widen", spot.subject, predicate, (*details,), noun="new agent")
     yield from prompt(spot.at("persona", new=child.persona))
 
 
 def _opens(spot: Spot, noun: str = "") -> Iterator[Finding]:
-    if not noun and all(entry.child for entry in _entries(spot)):
-        if not all(_follows_modes(entry) for entry in _entries(spot)):
+    if not noun and all(entry.child for entry in spot.entries):
+        if not all(_follows_modes(entry) for entry in spot.entries):
             yield from unordered(spot)
         return
     both = spot.both
@@ -107,7 +103,7 @@ def _with_continuing(handler: Handler) -> Handler:
     """For what comes and goes with the continuable mode, whose own item then says enough."""
 
     def unless_told(spot: Spot) -> Iterator[Finding]:
-        was, now = (bool(e.child and "continuable" in e.child.modes) for e in _entries(spot))
+        was, now = (bool(e.child and "continuable" in e.child.modes) for e in spot.entries)
         told = None if was == now else "widen" if now else "narrow"
         return (finding for finding in handler(spot) if finding.effect != told)
 
@@ -115,7 +111,7 @@ def _with_continuing(handler: Handler) -> Handler:
 
 
 def _requires(spot: Spot) -> Iterator[Finding]:
-    if len({entry.child.tools for entry in _entries(spot) if entry.child}) == 1:
+    if len({entry.child.tools for entry in spot.entries if entry.child}) == 1:
         yield from neutral(spot)
 
 
@@ -125,7 +121,7 @@ def _limit(spot: Spot) -> Iterator[Finding]:
 
 def _models(spot: Spot) -> Iterator[Finding]:
     """A host takes the first that it serves, so only dropping the last ones is no other model."""
-    old, new = (entry.child for entry in _entries(spot))
+    old, new = (entry.child for entry in spot.entries)
     if old and new and (spot.path[-1] == "model" or old.model == new.model):
         shorter = old.model == new.model and old.fallbacks[: len(new.fallbacks)] == new.fallbacks
         predicate = f" will now run on {_model_names(new)}, not {_model_names(old)}"
@@ -150,39 +146,7 @@ def _model_name(model: Model | None) -> str:
     return quoted(model.route) + ("" if effort is None else f" with effort {quoted(effort)}")
 
 
-def _role_name(role: Role) -> str:
-    name = quoted(f"{role.hub}/{role.name}@{role.version}")
-    return f"{name} ({role.trust}, digest {quoted(role.bundle_digest[:19])})"
-
-
-def _bundle(spot: Spot) -> Iterator[Finding]:
-    old, new = (_role_name(entry.role) for entry in _entries(spot) if entry.role)
-    yield Finding("widen", spot.subject, f" will now run the role {new}", (f"it was {old}",))
-
-
-def _with_bundle(spot: Spot) -> Iterator[Finding]:
-    """For what a new digest already stands for."""
-    if len({entry.role.bundle_digest for entry in _entries(spot) if entry.role}) == 1:
-        yield from unordered(spot)
-
-
-def _skill(spot: Spot) -> Iterator[Finding]:
-    if spot.new is None:
-        yield spot.says("prompt", "is removed")
-        return
-    yield from prompt(spot.at("description", new=spot.new.description))
-    for path, text in spot.new.files.items():
-        yield from prompt(spot.at("files", path, new=text))
-    for path in spot.new.images:
-        yield from _image(spot.at("images", path, new=path))
-
-
-def _image(spot: Spot) -> Iterator[Finding]:
-    yield spot.says("prompt", "changes" if spot.old and spot.new else came_or_went(spot))
-
-
 _REPLIES = order_of("session", "childReplyToParent")
-_ROLE_IDENTITY = ("hub", "id", "name", "version", "manifestDigest", "archiveSha256")
 
 
 ENTRY_FIELDS: dict[str, Handler] = {
@@ -224,21 +188,4 @@ ENTRY_FIELDS: dict[str, Handler] = {
         f"entries.*.child.limits.{key}": _limit
         for key in ("maxTurns", "timeoutSeconds", "maxTokens", "maxOutputBytes")
     },
-    "entries.*.role": lambda spot: [spot.says("widen", came_or_went(spot))],
-    "entries.*.role.bundleDigest": _bundle,
-    **{f"entries.*.role.{key}": _with_bundle for key in _ROLE_IDENTITY},
-    "entries.*.role.trust": unordered,
-    "entries.*.role.promptMode": unordered,
-    "entries.*.role.displayName": label,
-    "entries.*.role.description": label,
-    "entries.*.role.tags": neutral,
-    "entries.*.role.skills.*": _skill,
-    "entries.*.role.skills.*.description": prompt,
-    "entries.*.role.skills.*.files.*": prompt,
-    "entries.*.role.skills.*.images.*": _image,
-    "entries.*.role.granted": by(SUBSET),
-    "entries.*.role.approvedInAdvance": by(SUBSET),
-    "entries.*.role.notGranted": neutral,
-    "entries.*.role.denied": by(SUPERSET),
-    "entries.*.role.receipt": lambda spot: [spot.says("neutral", "changes")],
 }

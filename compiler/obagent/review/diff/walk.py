@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct, json
 from msgspec.structs import FieldInfo, astuple, fields
 
-from obagent.plan.model import Limits, Only
+from obagent.plan.model import Entry, Limits, Only
 from obagent.review.diff.change import Effect, Finding, quoted
 from obagent.review.diff.comparison import Comparison
 from obagent.review.diff.words import Piece
@@ -33,6 +33,11 @@ class Spot(Struct, frozen=True):
         if self.path[0] == "entries":
             return self.path[1]
         return ".".join(("gates", *self.path[1:]) if self.path[0] in _GATES else self.path)
+
+    @property
+    def entries(self) -> tuple[Entry, Entry]:
+        """The entry that this place is in, before and after."""
+        return self.both.old.plan.entries[self.path[1]], self.both.new.plan.entries[self.path[1]]
 
     def says(
         self, effect: Effect, predicate: str, *details: str, pieces: tuple[Piece, ...] = ()
