@@ -300,3 +300,11 @@ def test_a_released_policy_gains_nothing_over_its_released_plan():
     assert "defaultsRevision` goes from 5 to 6" in result.stdout
     assert "can no longer read and write `.env`" in result.stdout
     assert "Wider" not in result.stdout
+
+
+def test_a_site_rule_that_closed_nothing_more_may_have_closed_a_hosts_fetch_tool():
+    listed = "host: {targets: [opencode]}\n" + DOCS.replace("filesystem.write", "network.fetch")
+
+    assert summaries(listed % "fetch: ['*']", listed % "") == snapshot(
+        ["widen: `docs` can now fetch on OpenCode", "neutral: `docs`: `only.fetch` is removed"]
+    )
