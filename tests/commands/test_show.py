@@ -36,7 +36,7 @@ Presets: review
 Rules:
   agent_files: deny write **/.git/config, **/.git/hooks/, *.plan.json and 12
                more (for children, no sandbox)
-  secret_files: deny read .env, .env.*, id_dsa and 22 more, with 14 exceptions
+  secret_files: deny read .env, .env.*, id_dsa and 22 more, with 17 exceptions
                 (for all, no sandbox)
 """)
 
@@ -55,7 +55,7 @@ Powers:  filesystem.read, source-control.read
 Tools:   git_read, glob, grep, read, read_image
 Refused: every other tool
 Read:    in the workspace
-         - not .env, .env.*, id_dsa and 22 more, with 14 exceptions
+         - not .env, .env.*, id_dsa and 22 more, with 17 exceptions
            (gates.secret_files)
 
 Added to its prompt:
