@@ -8,6 +8,7 @@ import pytest
 from support import write
 from support.rigs import refused
 from support.rigs.claude_code import ClaudeCodeRig
+from support.rigs.opencode import OpenCodeRig
 
 PATHS = "a.txt a.key sub/b.key top.txt sub/top.txt vault/a sub/vault/a a/b/c sub/a/b/c".split()
 LINES = [
@@ -46,7 +47,34 @@ CLAUDE_CODE = {
     ".claude/agents/runner.md": agent("name: runner\ntools: Bash\nmodel: haiku"),
     ".claude/agents/banned.md": agent("name: banned"),
 }
-PROJECTS = [(ClaudeCodeRig, CLAUDE_CODE)]
+SCOUT = {
+    "*": "deny",
+    "read": {"*": "allow", "*.key": "deny", "top.txt": "deny", "*vault/*": "deny"},
+}
+OPENCODE = {
+    "opencode.json": {
+        "permission": {
+            "read": {"*.key": "deny", "top.txt": "deny", "*vault/*": "deny"},
+            "edit": {"*locked/*": "deny", "sub/*": "allow"},
+            "bash": {
+                "ls *": "allow",
+                "*": "deny",
+                "true": "allow",
+                "touch *": "allow",
+                "touch no *": "deny",
+                "mkdir z": "allow",
+                "ls a.txt": "allow",
+            },
+            "task": {"banned": "deny"},
+        },
+        "agent": {"scribe": {"tools": {"bash": False}}},
+    },
+    ".opencode/agents/code-scout.md": agent(f"mode: subagent\npermission: {json.dumps(SCOUT)}"),
+    ".opencode/agents/scribe.md": agent("permission: {edit: {'*': deny, 'docs/*': allow}}"),
+    ".opencode/agents/runner.md": agent("permission: {edit: deny, bash: {'mkdir *': deny}}"),
+    ".opencode/agents/banned.md": agent("mode: subagent"),
+}
+PROJECTS = [(ClaudeCodeRig, CLAUDE_CODE), (OpenCodeRig, OPENCODE)]
 AGENTS = ["code-scout", "scribe", "runner", "banned"]
 
 
@@ -66,7 +94,8 @@ def play(rig, names):
         (who.replace("-", "_"), name)
         for who, results in seen.items()
         for name, result in results.items()
-        if " " in name and not result.is_error
+        # To OpenCode, a call of a tool that is not on offer is no error.
+        if " " in name and not result.is_error and "unavailable tool" not in result.text
     }
     return ran, seen
 
@@ -94,7 +123,7 @@ def moved(request, tmp_path_factory):
 
 def test_the_same_calls_run(moved):
     before, after, *_ = moved
-    assert after == before
+    assert (after - before, before - after) == (set(), set())
     assert {who for who, _ in after} == {"main", "code_scout", "scribe", "runner"}
     assert ("main", "run touch nob") in after and ("main", "run touch no 1") not in after
 

@@ -38,7 +38,7 @@ def imported():
             result=result,
             plan=plan,
             policy={key: policy[key] for key in policy.keys() - {"version", "defaultsRevision"}},
-            losses=[f"{at}: {message}" for message, at in losses if "`opencode`" not in message],
+            losses=[f"{place}: {message}" for message, place in losses],
             tools=lambda id: {*plan.entries[id].child.tools},
         )
 

@@ -158,6 +158,7 @@ def test_in_opencode_the_last_rule_wins(imported):
     verdicts = [verdict(done.plan, line) for line in lines]
     assert verdicts == ["ask", "allow", "deny", "allow", "ask", "ask"]
     assert (verdict(done.plan, "ls"), done.losses) == ("allow", [])
+    assert "OpenCode can't ask a person" in done.result.stdout
 
 
 def test_opencode_s_star_asks_for_all_but_its_exceptions(imported):
@@ -188,7 +189,7 @@ def test_opencode_s_agents(imported):
     assert done.plan.entries["scout"].child.persona.render() == "From a file.\n"
     assert {"write", "edit"}.isdisjoint(done.tools("scout")) and "bash" not in done.tools("scribe")
     assert [verdict(done.plan, "git push", who) for who in ("main", "scout")] == ["ask", "allow"]
-    assert [loss for loss in done.losses if "host.targets" not in loss] == snapshot(
+    assert done.losses == snapshot(
         [
             ".opencode/agents/banned.md:1: `banned` is left out: no agent may start it",
             ".opencode/agents/scribe.md:3: the rules for every agent on read still hold here",
@@ -203,8 +204,10 @@ def test_opencode_s_agents(imported):
 def test_an_agent_of_two_hosts_is_one_entry_with_what_both_allow(imported):
     write(".claude/agents/scout.md", AGENT.format("name: scout\ntools: Grep, WebFetch"))
     write(".opencode/agents/scout.md", AGENT.format("permission: {webfetch: deny}"))
+    write(".opencode/agents/team/scout.md", AGENT.format(""))
     done = imported(".")
-    assert ([*done.policy["entries"]], done.tools("scout")) == (["scout"], {"grep"})
+    assert ([*done.policy["entries"]], done.tools("scout")) == (["scout", "team_scout"], {"grep"})
+    assert done.policy["host"]["targets"] == ["dsh", "claude-code", "opencode"]
 
 
 def test_personal_settings_come_in_only_by_name(imported):

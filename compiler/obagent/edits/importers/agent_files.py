@@ -55,6 +55,8 @@ def read_agent_file(path: Path, draft: Draft, *, named: bool = True) -> None:
     else:
         stem = re.sub(r"\.(agent|chatmode)$", "", path.stem)
         home = _home(folders)
+        if home == OPENCODE:  # It names `agents/team/scout.md` `team/scout`.
+            stem = re.split(r"/\.opencode/agents?/", "/".join([*folders, stem]))[-1]
         host = home or _host(document.fields, stem != path.stem)
         read_agent(document.fields, document.body, stem, top, host, draft, in_use=bool(home))
 

@@ -1,7 +1,6 @@
 """Gives each agent an id that is free, or finds the entry that an earlier import made of it."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
@@ -12,11 +11,10 @@ from typing import Any
 from obagent.edits.importers.draft import Agent
 from obagent.edits.importers.provenance import Provenance
 from obagent.passes.kinds import delegation_tools
-from obagent.plan.names import MAIN, delegation_tool
+from obagent.plan.names import LONGEST_ID, MAIN, delegation_tool, id_of
 from obagent.policy.builtin import built_in
 from obagent.policy.model import Entry, Policy, Prompt
 
-_LONGEST = 47
 _BOTH, _PERSONA, _WHEN = slice(2), slice(1), slice(1, 2)  # Of the marks.
 
 
@@ -27,15 +25,9 @@ def natural_id(agent: Agent) -> str:
     return f"agent_{sha256(agent.name.encode(errors='replace')).hexdigest()[:6]}"
 
 
-def id_of(name: str) -> str:
-    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    id = re.sub("[^a-z0-9_]+", "_", letters.lower()).strip("_")
-    return (id if not id or re.match("[a-z].", id) else f"agent_{id}")[:_LONGEST]
-
-
 def numbered(name: str) -> Iterator[str]:
     yield name
-    yield from (f"{name[: _LONGEST - len(str(n)) - 1]}_{n}" for n in count(2))
+    yield from (f"{name[: LONGEST_ID - len(str(n)) - 1]}_{n}" for n in count(2))
 
 
 def imported_before(
@@ -71,7 +63,7 @@ def imported_before(
 
 
 def _family(id: str) -> str:
-    return re.sub(r"(_\d+)+$", "", id)[: _LONGEST - 7]
+    return re.sub(r"(_\d+)+$", "", id)[: LONGEST_ID - 7]
 
 
 def _marks(agent: Agent) -> tuple[str, str]:

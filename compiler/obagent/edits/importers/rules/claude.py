@@ -4,7 +4,6 @@ import re
 
 from obagent.diagnostics import Position
 from obagent.edits.importers.draft import Rule
-from obagent.edits.importers.ids import id_of
 from obagent.edits.importers.rules.wildcards import (
     Untranslatable,
     checked,
@@ -13,7 +12,7 @@ from obagent.edits.importers.rules.wildcards import (
 )
 from obagent.edits.importers.tool_lists import Item
 from obagent.plan.model import Verb
-from obagent.plan.names import delegation_tool
+from obagent.plan.names import delegation_tool, id_of
 from obagent.plan.record import Names
 
 _VERBS: dict[str, Verb] = {

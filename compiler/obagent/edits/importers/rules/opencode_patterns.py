@@ -3,14 +3,13 @@
 import re
 from itertools import product
 
-from obagent.edits.importers.ids import id_of
 from obagent.edits.importers.rules.wildcards import (
     Untranslatable,
     checked,
     closing_command,
     opening_command,
 )
-from obagent.plan.names import delegation_tool
+from obagent.plan.names import delegation_tool, id_of
 from obagent.plan.record import Names
 
 OUTSIDE = "external_directory"
