@@ -8,7 +8,7 @@ import pytest
 
 from support import write
 from support.confined import FREE, FULL_ACCESS, Confined, project
-from support.dsh import call, delegate, nested, refused
+from support.dsh import call, delegate, nested, refused, with_bundles
 
 POLICY = f"""{FREE}
   workflow: {{selected: true}}
@@ -111,6 +111,16 @@ def test_a_terminal_that_is_older_than_a_closed_file_is_ended(seen):
     old, _, new = seen.late.results
     assert refused(old) and "late.key" in old.text and "start it again" in old.text
     assert "Permission denied" in new.text and SECRET not in new.text
+
+
+def test_a_worktree_can_be_made_and_has_the_same_rules(folder):
+    with start(folder) as dsh:
+        session = with_bundles(dsh, "tool-worktree").session()
+        steps = [dsh.shell(f"echo {SECRET} > prod.key; pwd"), dsh.shell(f"cat a.txt; {READ}")]
+        made, moved, read = session.run(call("create_worktree", name="side"), *steps).results
+
+    assert not made.is_error and moved.text.strip().endswith("side")
+    assert "open" in read.text and "Permission denied" in read.text
 
 
 def test_a_read_only_session_stays_so_but_for_its_temporary_folder(folder):

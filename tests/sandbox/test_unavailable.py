@@ -1,11 +1,13 @@
 """Where no sandbox can run, a bound agent has no shell."""
 
 import os
+import re
 import shutil
 import sys
 
 import pytest
 
+from obagent.guard.sandbox import seatbelt
 from obagent.guard.sandbox.checks import why_no_sandbox
 from support import write
 from support.confined import FREE, FULL_ACCESS, Confined
@@ -55,9 +57,9 @@ def test_with_user_namespaces_switched_off(folder):
     ("dropped", "words", "fault"),
     [
         ("--seccomp", 2, "could reach a socket file"),
-        ("--unshare-net", 1, None),
+        ("--unshare-net", 1, ""),
         ("--ro-bind /dev/null", 3, "could read a hidden file"),
-        ("nothing", 0, ""),
+        ("nothing", 0, None),
     ],
 )
 def test_the_canary_finds_a_sandbox_that_does_not_hold(folder, monkeypatch, dropped, words, fault):
@@ -72,7 +74,7 @@ os.execv({program("bwrap", how="install bubblewrap")!r}, argv)"""
 
     why = why_no_sandbox(str(folder / "project"))
 
-    assert why is None if fault == "" else (fault or "") in why
+    assert fault in why if why else fault is None
 
 
 def test_a_bubblewrap_in_the_project_is_not_used(folder, monkeypatch):
@@ -81,6 +83,20 @@ def test_a_bubblewrap_in_the_project_is_not_used(folder, monkeypatch):
 
     assert why_no_sandbox(str(folder)) is None and not (folder / "ran").exists()
     assert why_no_sandbox(str(folder / "elsewhere")) and (folder / "ran").exists()
+
+
+def test_on_macos_the_same_canary_comes_first(folder, monkeypatch):
+    """No Mac has run this. A stand-in for `sandbox-exec` keeps the profile, and holds nothing."""
+    keep = f'printf %s "$2" > {folder}/profile; shift 3; exec "$@"'
+    stand_in = write(folder / "sandbox-exec", f"#!/bin/sh\n{keep}")
+    stand_in.chmod(0o755)
+    monkeypatch.setattr(seatbelt, "PROGRAM", str(stand_in))
+    monkeypatch.setattr(sys, "platform", "darwin")
+
+    assert "a program could read a hidden file" in why_no_sandbox(str(folder))
+    profile = (folder / "profile").read_text()
+    assert re.search(r'^\(deny file-read-data \(subpath ".*/a/hidden"\)\)$', profile, re.MULTILINE)
+    assert profile.count("(") == profile.count(")")
 
 
 def test_on_windows(folder, monkeypatch):

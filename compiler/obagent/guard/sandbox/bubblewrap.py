@@ -34,7 +34,6 @@ def arguments(bwrap: str, layout: Layout, folder: str, placeholders: set[str]) -
     mounts = dict(layout.mounts)
     covers = ["/"] if mounts.pop("/") == HIDDEN else []
     argv += [] if covers else ["--ro-bind", "/", "/"]
-    argv += _pins(layout.pinned)
     if mounts[TMP] == HIDDEN:
         del mounts[TMP]
         argv += ["--bind", f"{folder}/tmp", TMP]
@@ -49,22 +48,23 @@ def arguments(bwrap: str, layout: Layout, folder: str, placeholders: set[str]) -
         else:  # Where devices are switched off, as here, nobody can open one.
             argv += ["--ro-bind", os.devnull, path]
     argv += _unseen_by_git(layout, folder, placeholders)
+    argv += _pins(layout.pinned)  # Late, since each bind reads the list of all mounts before it.
     argv += ["--dir", layout.shell.project, "--dev", "/dev", "--proc", "/proc"]
     # Last, as mounts within them need their places made. A write there must fail, not vanish.
     return argv + [word for path in covers for word in ("--remount-ro", path)]
 
 
 def _pins(paths: set[str]) -> Iterator[str]:
-    """Linux won't rename what has a mount on it, even out of sight. These lie beneath /tmp.
+    """Linux won't rename what has a mount on it, even out of sight. These lie beneath /dev.
 
     In plain sight each would be a disk of its own, and `git mv` could not cross its edge.
     """
     if not paths:
         return
     top = os.path.commonpath([*map(os.path.dirname, paths)])
-    yield from ("--tmpfs", TMP, "--ro-bind", top, f"{TMP}/pins")
+    yield from ("--tmpfs", "/dev", "--ro-bind", top, "/dev/pins")
     for path in sorted(paths, reverse=True):
-        twin = f"{TMP}/pins/{os.path.relpath(path, top)}"
+        twin = f"/dev/pins/{os.path.relpath(path, top)}"
         yield from ("--tmpfs", twin) if os.path.isdir(path) else ("--ro-bind", os.devnull, twin)
 
 

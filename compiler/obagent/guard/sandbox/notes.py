@@ -28,6 +28,7 @@ _ABOUT_SITES = re.compile(
     r"|failed to connect|ENETUNREACH|EAI_AGAIN|ECONNREFUSED",
     re.IGNORECASE,
 )
+_ABOUT_SOCKETS = re.compile(r"(?i)(?=.*(?:not permitted|EPERM)).*(?:sock|\.pipe\b)")
 _ABOUT_GIT = re.compile(r"not a git repository|invalid gitfile|\.git\b", re.IGNORECASE)
 _QUOTED, _BARE = r"""['"‘`]([^'"’`]+)['"’`]""", r"""[^\s'"‘’`:,()]+"""
 
@@ -93,6 +94,8 @@ def _explain(layout: Layout, output: str, cwd: str, by_proxy: bool) -> Iterator[
     for line in [*dict.fromkeys(lines)][:_MOST_LINES]:
         if note := next(filter(None, (_why(layout, *at) for at in _paths(line, cwd))), None):
             yield note
+        elif _ABOUT_SOCKETS.match(line):
+            yield "a confined shell can't use sockets that are files, as they could lead out."
 
 
 def _paths(line: str, cwd: str) -> Iterator[tuple[str, str]]:

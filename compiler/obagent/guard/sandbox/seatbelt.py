@@ -1,6 +1,5 @@
 """A layout as a profile for `sandbox-exec`, on macOS. This has never been run on a Mac."""
 
-import os
 from collections.abc import Iterable, Iterator
 
 from obagent.guard.sandbox.layout import Layout
@@ -30,7 +29,7 @@ def _profile(layout: Layout, folder: str, ports: Iterable[int] | None) -> Iterat
     yield from (f"(allow mach-lookup (global-name {_text(name)}))" for name in _SERVICES)
     yield "(deny signal) (allow signal (target same-sandbox))"
     mounts = {path: access for path, access in layout.mounts.items() if path != TMP}
-    mounts |= {os.path.dirname(folder): HIDDEN, f"{folder}/tmp": WRITE}
+    mounts[f"{folder}/tmp"] = WRITE
     for path, access in sorted(mounts.items()):
         place = f"(subpath {_text(path)})"
         yield f"({'deny' if access == HIDDEN else 'allow'} file-read-data {place})"
