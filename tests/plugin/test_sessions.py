@@ -68,7 +68,7 @@ obagent is on. Active: agents_control, general, scout.
 [x] general - An all-purpose helper that works in the background and takes follow-ups.
 [x] ralph - unavailable: this host has none of its tools
 [x] scout - Looks around.
-[ ] subagent_native - DSH's general delegation tools. Their children get all that `full` allows.
+[ ] subagent_native - The host's general delegation tools. Their children get all that `full` allows.
 [ ] workflow - Runs a script that starts many children. The script is code, with a shell's powers.
 Preset review: code_review, scout\
 """)
@@ -236,7 +236,7 @@ def test_the_variables_can_be_neutralised(start):
 
 
 def test_a_file_that_an_agent_can_write_selects_nothing(start):
-    dsh = start(POLICY, profile="headless")
+    dsh = start(POLICY + "\ngates: {secret_files: {appliesTo: children}}", profile="headless")
     session = dsh.session()
     session.run(call("write", file_path=".env", content="OBAGENT_SELECT=fixer\n"))
 

@@ -135,9 +135,13 @@ class Process {
 
   #wait() {
     clearTimeout(this.#timer)
-    if (!this.#waiting.length) return
-    const giveUp = () => this.end(new Failure(`it hung for ${SECONDS} seconds`, false))
-    this.#timer = setTimeout(giveUp, SECONDS * 1000)
+    const [first] = this.#waiting
+    if (!first) return
+    const giveUp = () => {
+      if (this.#waiting[0] === first) this.end(new Failure(`it hung for ${SECONDS} seconds`, false))
+    }
+    // If it was the host that stood still, the answer is there and is read first.
+    this.#timer = setTimeout(() => setImmediate(giveUp), SECONDS * 1000)
   }
 
   /** @param {string} line */
