@@ -130,12 +130,16 @@ def test_a_read_only_session_stays_so_but_for_its_temporary_folder(folder):
     assert "Read-only file system" in told["project"] and told["temporary"].strip() == "x"
 
 
-def test_the_lasting_shell_of_the_minimal_profile_is_confined(folder):
-    with start(folder, profile="sdk-minimal") as dsh:
-        script = write(dsh.workspace / "read.sh", f"cat a.txt; {READ}")
-        told = dsh.session().run(call("bash", command=f"bash {script}")).results[0].text
+@pytest.mark.parametrize(("profile", "preset"), [("sdk-minimal", None), ("web", "minimal")])
+def test_a_lasting_shell_is_confined_and_starts_anew_for_a_newer_file(folder, profile, preset):
+    with start(folder, profile=profile, env=FULL_ACCESS) as dsh:
+        lines = [printing("prod.key"), 'python3 -c \'open("late.key", "w")\'']
+        lines += [f"cat a.txt; {printing('late.key')}"] * 3
+        told = dsh.session(preset).run(*(call("bash", command=line) for line in lines)).results
 
-    assert "open" in told and "Permission denied" in told and SECRET not in told
+    assert "Permission denied" in told[0].text and SECRET not in told[0].text
+    assert refused(told[2]) and "late.key" in told[2].text
+    assert told[-1].text.startswith("open") and "Permission denied" in told[-1].text
 
 
 @pytest.mark.parametrize(

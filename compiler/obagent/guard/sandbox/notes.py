@@ -10,7 +10,7 @@ from obagent.guard.links import Unclear, real
 from obagent.guard.sandbox.git import Repository, Unreadable
 from obagent.guard.sandbox.history import differs
 from obagent.guard.sandbox.layout import Layout
-from obagent.guard.sandbox.shell import HIDDEN, TMP, WRITE
+from obagent.guard.sandbox.shell import HIDDEN, READ, TMP, WRITE
 from obagent.judge import refusals
 from obagent.judge.decision import strictest
 from obagent.judge.territory import TERRITORY, contains
@@ -66,7 +66,7 @@ class Notes:
             if stale := [
                 visible(path)
                 for path, file in sorted(changed.items())
-                if layout.access(file) != WRITE and differs(file, now.get(path))
+                if layout.access(file) == READ and differs(file, now.get(path))
             ]:
                 yield (
                     f"git could not update {listed(stale)}, which this shell may not change. "

@@ -91,7 +91,8 @@ class Shells:
             name for name in host.controls + host.leads_out if name.startswith(ANYWHERE)
         ]:
             bounds.append(Bound(TERRITORY, "deny", "write", (*anywhere,), (), sandbox=True))
-        whole = (p for p in (self._guard.home, *around.protected) if not contains(p, workspace))
+        programs = (self._guard.home, sys.base_prefix, *around.protected)
+        whole = (folder for folder in programs if not contains(folder, workspace))
         own = [*whole, *(path for files in every for path in files.territory.controls)]
         secrets = (path for files in every for path in files.territory.secrets)
         shell = Shell(
