@@ -1,6 +1,7 @@
 # Claude Code 2.1. compiler/obagent/plan/host.py explains each field.
 name: claude-code
 title: Claude Code
+home: ~/.claude
 features: [
   ask, closes-unknown-tools, continuable, fetch-sites, max-output-bytes, max-turns, timeout,
 ]

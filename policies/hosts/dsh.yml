@@ -2,6 +2,7 @@
 # host. compiler/obagent/plan/host.py explains each field.
 name: dsh
 title: DSH
+home: ~/.dsh
 inventory: dsh-0.2
 features: [
   ask, authoring, continuable, dock, fetch-sites, fork, governs-everywhere, max-output-bytes,

@@ -1,6 +1,7 @@
 # OpenCode 1.19. compiler/obagent/plan/host.py explains each field.
 name: opencode
 title: OpenCode
+home: ~/.config/opencode
 # A plugin can't ask a person, and `webfetch` follows redirects unseen.
 features: [closes-unknown-tools, continuable, max-output-bytes, max-tokens, max-turns, timeout]
 unserved: ["claude-code/*", "deepseek-official/*"]

@@ -131,6 +131,19 @@ def test_a_hosts_controls_in_the_project_are_readable_and_never_writable(folder)
     assert held.refused(CHILD, "read", "file_path", controls) == []
 
 
+def test_no_agent_switches_enforcement_off_on_another_of_the_plans_hosts(folder):
+    paths = [".claude/settings.local.json", str(Path.home() / ".claude/settings.json")]
+    paths += ["app/opencode.json", ".claude/notes.md"]
+
+    def refused(targets):
+        held = Guarded(folder, f"host: {{targets: [{targets}]}}")
+        return held.refused("main", "write", "file_path", paths)
+
+    assert refused("dsh") == []
+    assert refused("dsh, claude-code") == paths[:2]
+    assert refused("dsh, claude-code, opencode") == paths[:3]
+
+
 def test_a_tool_that_no_sandbox_holds_is_closed_under_a_rule_that_needs_one(folder):
     gates = "gates: {keys: {read: [keys/], appliesTo: children}}"
     held = Guarded(folder, gates, replace(vocabulary(), confined=("pwsh",)))

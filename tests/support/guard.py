@@ -7,9 +7,9 @@ from obagent.guard.audit.log import log_files, log_folder
 from obagent.guard.calls import Call, Caller
 from obagent.guard.guard import Guard
 from obagent.guard.installed import FORMAT, Installed
+from obagent.hosts.runtime import installed_table
 from obagent.hosts.state import State
 from obagent.plan.codec import encode_plan
-from obagent.policy.inventory import vocabulary
 from support import compiled
 
 
@@ -22,7 +22,7 @@ class Guarded:
         state = State(home / "obagent", host="dsh")
         copy = state.add_plan(encode_plan(compiled(body, policy)), policy)
         state.write_index(Installed(FORMAT, copy, {}))
-        self.guard = Guard(host or vocabulary(), str(state.folder), str(home))
+        self.guard = Guard(host or installed_table("dsh"), str(state.folder), str(home))
 
     def judge(self, agent, tool, *, cwd=None, id="", **arguments):
         caller = Caller(self.guard.setting(str(self.folder)), agent, "a-session")

@@ -15,7 +15,7 @@ from obagent.judge.bounds import bounds_of
 from obagent.judge.decision import ALLOW, Decision, strictest
 from obagent.judge.paths import Location, PathSet
 from obagent.judge.rules import Read, Rulebook, Write
-from obagent.judge.territory import GITS_OWN, contains, refusal
+from obagent.judge.territory import GITS_OWN, HOSTS_OWN, contains, refusal
 from obagent.plan.host import Host
 from obagent.plan.model import Plan
 from obagent.plan.names import AGENT_FILES, MAIN
@@ -30,11 +30,14 @@ class Files:
         self.project = Project(caller.setting)
         self.roots = self.project.roots
         self.rules = _rules_of(plan, caller, self.project)
+        hosts = [host, *(host.others[name] for name in plan.targets if name in host.others)]
         # Whoever a sandbox holds must not write what is run outside it.
-        kept = host.controls + (host.leads_out if self.rules.sandboxed else ())
+        lists = (h.controls + (h.leads_out if self.rules.sandboxed else ()) for h in hosts)
+        kept = tuple(name for names in lists for name in names)
         listed = None if caller.agent == MAIN else plan.allowlists.paths
         self.territory = territory_of(host, (home, state), caller.setting, listed, kept)
-        self._anywhere = PathSet.closing(name for name in kept if name.startswith(ANYWHERE))
+        self.kept_anywhere = tuple(name for name in kept if name.startswith(ANYWHERE))
+        self._anywhere = PathSet.closing(self.kept_anywhere)
 
     def read(self, path: str, cwd: str, saved: Names = (), *, search: bool = False) -> Decision:
         """A search may start in a folder of which only some is open."""
@@ -60,7 +63,7 @@ class Files:
         """Say so if a file decides how the plan is enforced."""
         anywhere = map(self.roots.locate, names if self._anywhere.patterns else ())
         if any(map(self.territory.is_control, names)) or any(map(self._anywhere.matches, anywhere)):
-            return self.territory.own_files
+            return HOSTS_OWN
         return None
 
     def closed(self, paths: list[str], cwd: str, approved: Collection[str] = ()) -> list[int]:

@@ -21,7 +21,6 @@ def territory_of(
     in_project = (ANYWHERE, "./")  # Those are committed, so a child may read them.
     private = [state, *(p for p in host.controls if not p.startswith(in_project))]
     return Territory(
-        host=host.title,
         confined=listed is not None,
         workspace=setting.workspace,
         home=home,

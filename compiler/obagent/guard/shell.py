@@ -12,7 +12,7 @@ from obagent.judge import commands
 from obagent.judge.decision import Decision, strictest
 from obagent.judge.paths import Location
 from obagent.judge.rules import Run
-from obagent.judge.territory import TERRITORY, contains, refusal
+from obagent.judge.territory import HOSTS_OWN, TERRITORY, contains, refusal
 from obagent.plan.record import Names
 
 MOST_MATCHES = 2000  # Of one wildcard. A sandbox holds the rest.
@@ -49,13 +49,13 @@ class Shell:
         territory = self.files.territory
         for operand in line.reads:
             if any(territory.is_private(names[0]) for names in named[operand]):
-                yield refusal("read", operand.path, territory.own_files)
+                yield refusal("read", operand.path, HOSTS_OWN)
         for operand in line.writes:
             for names in named[operand]:
                 whole = self._changes_all_in(operand, names[0])
                 inside = (c for c in territory.controls if whole and contains(names[0], c))
                 if self.files.why_kept(names) or any(map(os.path.lexists, inside)):
-                    yield refusal("write", operand.path, territory.own_files)
+                    yield refusal("write", operand.path, HOSTS_OWN)
 
     def _named(self, operand: commands.Operand) -> Iterator[Names]:
         """Yield the names of each file that an operand stands for now."""

@@ -15,8 +15,11 @@ from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from obagent.policy.inventory import host_table
+from obagent.plan.host import Host
+from obagent.plan.record import Names
+from obagent.policy.inventory import host_names, host_table
 from obagent.source.write import holds, write_atomically
 
 OWN = Path(__file__).parents[1]
@@ -65,7 +68,7 @@ class Runtime:
             shutil.rmtree(self.folder)
 
     def _made(self) -> dict[str, bytes]:
-        table = msgspec.json.encode(host_table(self._host), order="sorted")
+        table = msgspec.json.encode(installed_table(self._host), order="sorted")
         return {
             "start.py": START,
             "command.json": json.dumps(self.python).encode(),
@@ -85,6 +88,23 @@ class Runtime:
             for file in ([place] if place.is_file() else _files(place))
             if file.suffix not in (".pyi", ".typed")
         }
+
+
+def installed_table(name: str) -> Host:
+    """An agent on one host must not switch enforcement off on another."""
+
+    def from_outside(host: Host) -> Host:
+        def placed(names: Names) -> Names:
+            anchors = ("/", "~/", "./", "**/")
+            return tuple(
+                name if name.startswith(anchors) else f"{host.home}/{name}" for name in names
+            )
+
+        controls, leads_out = placed(host.controls), placed(host.leads_out)
+        return Host(name=host.name, title=host.title, controls=controls, leads_out=leads_out)
+
+    others = {other: from_outside(host_table(other)) for other in host_names() if other != name}
+    return replace(host_table(name), others=others)
 
 
 def _python() -> list[str]:

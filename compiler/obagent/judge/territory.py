@@ -11,21 +11,17 @@ from obagent.judge.decision import Decision
 from obagent.plan.record import Names
 
 TERRITORY = "territory"  # The key of these rules.
+HOSTS_OWN = "it is among a host's or obagent's own files"
 GITS_OWN = "it is among git's own files, which say what programs git runs"
 
 
 class Territory(Struct, frozen=True, kw_only=True, dict=True):
-    host: str  # As in messages.
     confined: bool  # Every agent but the main one is.
     workspace: str
     home: str  # The host's own folder.
     controls: Names  # Whatever decides how the plan is enforced. No agent changes these.
     private: Names  # Those of them that no child reads.
     listed: Names = ()  # `allowlists.paths`.
-
-    @property
-    def own_files(self) -> str:
-        return f"it is among {self.host}'s and obagent's own files"
 
     @cached_property
     def secrets(self) -> Names:
@@ -40,14 +36,14 @@ class Territory(Struct, frozen=True, kw_only=True, dict=True):
             return None
         in_workspace = contains(self.workspace, path)
         if within(self._secrets, path) or (contains(self.home, path) and not in_workspace):
-            return self.own_files
+            return HOSTS_OWN
         if not in_workspace and not any(contains(folder, path) for folder in self.listed):
             return "it is outside the workspace and `allowlists.paths`"
         return None
 
     def why_not_write(self, path: str) -> str | None:
         if self.is_control(path) or within(self._secrets, path):
-            return self.own_files
+            return HOSTS_OWN
         if self.confined and not contains(self.workspace, path):
             return "it is outside the workspace"
         return None

@@ -24,6 +24,7 @@ class Arguments(Record, frozen=True, kw_only=True):
 class Host(Record, frozen=True, kw_only=True):
     name: str  # As under `host.targets`.
     title: str  # As in messages.
+    home: str = ""  # Its usual folder.
     inventory: str = ""  # Its name under `host.inventory`.
     features: frozenset[str] = frozenset()  # What it can enforce.
     models: Names = ("*",)  # The routes that it may serve, but for `unserved`.
@@ -42,3 +43,5 @@ class Host(Record, frozen=True, kw_only=True):
     leads_out: Names = ()  # Spelt alike: what it runs unconfined. No confined agent writes it.
     confined: Names = ()  # Its tools whose programs start in the sandbox.
     arguments: dict[str, Arguments] = {}  # By the host's own name for the tool.
+    # In an install: what each other host keeps from agents, spelt from `~/` or the project.
+    others: dict[str, "Host"] = {}

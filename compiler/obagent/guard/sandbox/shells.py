@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from obagent.guard.calls import Caller
-from obagent.guard.places import ANYWHERE
 from obagent.guard.repository import git_folders, main_tree, work_tree
 from obagent.judge.bounds import Bound
 from obagent.judge.territory import TERRITORY, contains
@@ -83,13 +82,11 @@ class Shells:
         bounds = [*dict.fromkeys(bound for files in every for bound in files.rules.sandboxed)]
         if not bounds:
             return argv
-        first, host = callers[0], self._guard.host
+        first = callers[0]
         root, workspace = first.setting.root, first.setting.workspace
         if why := self.why_none(root):
             raise Unconfinable(no_shell(bounds[0], why))
-        if anywhere := [
-            name for name in host.controls + host.leads_out if name.startswith(ANYWHERE)
-        ]:
+        if anywhere := dict.fromkeys(name for files in every for name in files.kept_anywhere):
             bounds.append(Bound(TERRITORY, "deny", "write", (*anywhere,), (), sandbox=True))
         programs = (self._guard.home, sys.base_prefix, *around.protected)
         whole = (folder for folder in programs if not contains(folder, workspace))
