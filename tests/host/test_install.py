@@ -246,7 +246,7 @@ def test_an_install_that_is_interrupted_at_any_write_leaves_the_old_plan(home, m
     real, allowed = state.write_atomically, [0]
 
     def interrupted(path, data):
-        allowed[0] -= 1
+        allowed[0] -= "plugin" not in path.parts or path.name == "index.mjs"  # One for all.
         if allowed[0] < 0:
             raise KeyboardInterrupt
         return real(path, data)

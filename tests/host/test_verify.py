@@ -178,6 +178,12 @@ def test_rules_are_tried_in_a_made_up_project_and_leave_no_trace(home, folder):
     assert (contents(folder), contents(home / "obagent")) == before
 
 
+def test_a_rule_that_no_agent_can_try_is_not_passed_over():
+    install("gates: {no_shell: {capabilities: [shell.execute]}, pushing: {run: [git push]}}")
+    result = obagent("host verify")
+    assert result.exit_code == 0 and rows_of(result)["gates.pushing"] == "skip"
+
+
 def test_rules_that_do_not_hold_are_found(home):
     lenient = """
     const judge = ctx.obagentPolicy.judge, ask = judge.ask.bind(judge)

@@ -4,7 +4,7 @@ Each step leaves a host as it was or with the change complete: files come before
 names them, and the host's own files come last and go first.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from obagent.diagnostics import Diagnostic, refusal
 from obagent.diagnostics.wording import listed
 from obagent.guard.installed import FORMAT, Copy, Installed
 from obagent.hosts.adapter import Adapter, Wiring, is_wired
+from obagent.hosts.consent import Replacement, Review, replacement_of
 from obagent.hosts.fit import idleness, lost_shells
 from obagent.hosts.state import Damaged
 from obagent.hosts.status import installed_in
@@ -24,31 +25,6 @@ from obagent.plan.codec import encode_plan
 from obagent.plan.model import Plan
 from obagent.source.reader import display_name
 from obagent.source.write import write_atomically
-
-
-class Replacement(Struct, frozen=True):
-    """A folder is about to go from one plan to another."""
-
-    old: Plan | None  # None if it can't be read any more.
-    new: Plan | None  # None if the folder is left with no plan.
-    new_root: str | None = (
-        None  # Where patterns will start, if that moves and the old plan has any.
-    )
-
-    @property
-    def stranded(self) -> list[str]:
-        """The entries whose children can't resume afterwards."""
-        digests = {id: entry.digest for id, entry in self.new.entries.items()} if self.new else {}
-        return [
-            id
-            for id, entry in (self.old.entries.items() if self.old else ())
-            if entry.child
-            and "continuable" in entry.child.modes
-            and digests.get(id) != entry.digest
-        ]
-
-
-Review = Callable[[Sequence[Replacement]], None]  # It raises to refuse.
 
 
 class Outcome(Struct, frozen=True):
@@ -135,7 +111,7 @@ def _adding(
             new[None] = (built_in := default_plan(), encode_plan(built_in))
             after = replace(after, default=Copy.of(new[None][1]))
     if before and old and old.source:
-        replacement = _replacement(host, before, after, workspace, plan)
+        replacement = replacement_of(host.state, before, after, workspace, plan)
     if before is None and (state.unused_plans(after) or is_wired(host)):
         replacement = Replacement(None, plan)  # The index is lost, and other plans may go with it.
     wiring = _wiring(host, after, {folder: each[0] for folder, each in new.items()})
@@ -150,7 +126,7 @@ def _removing(host: Adapter, before: Installed, workspace: Path) -> _Change:
     after = replace(before, workspaces=_others(before, workspace))
     new = after.governing(workspace)
     takes_over = host.state.read_plan(new) if new else None
-    replacement = _replacement(host, before, after, workspace, takes_over)
+    replacement = replacement_of(host.state, before, after, workspace, takes_over)
     return _Change(host, after, [], _wiring(host, after, {}), replacement, Outcome(True, ()))
 
 
@@ -162,23 +138,6 @@ def _others(index: Installed, workspace: Path) -> dict[str, Copy]:
 
 def _is_same(one: Path, other: Path) -> bool:
     return one == other or (one.exists() and other.exists() and one.samefile(other))
-
-
-def _replacement(
-    host: Adapter, before: Installed, after: Installed, folder: Path | None, new: Plan | None
-) -> Replacement | None:
-    was, will_be = before.governing(folder), after.governing(folder)
-    old = host.state.readable_plan(was) if was else None
-    settings = [index.setting_of(folder) for index in (before, after)] if folder else []
-    roots = [setting.root for setting in settings if setting]
-    if old and len({*roots}) > 1 and _has_file_rules(old):
-        return Replacement(old, new, roots[1])
-    return None if was and will_be and was.sha256 == will_be.sha256 else Replacement(old, new)
-
-
-def _has_file_rules(plan: Plan) -> bool:
-    onlies = (entry.child.only for entry in plan.entries.values() if entry.child)
-    return any(each and (each.read or each.write) for each in (*plan.rules.values(), *onlies))
 
 
 def _wiring(host: Adapter, index: Installed, new: dict[Path | None, Plan]) -> Wiring:

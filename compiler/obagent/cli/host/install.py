@@ -17,7 +17,7 @@ from obagent.diagnostics.wording import listed, visible
 from obagent.hosts import install as installing
 from obagent.hosts.adapter import Adapter
 from obagent.hosts.choosing import Hosts
-from obagent.hosts.install import Replacement, Review
+from obagent.hosts.consent import Replacement, Review
 from obagent.pipeline.plans import plan_of
 from obagent.review.diff import diff_plans
 from obagent.review.diff.text import render_changes

@@ -17,7 +17,8 @@ from obagent.hosts.trial import Job, Session, Visit
 from obagent.hosts.verify import offered
 from obagent.hosts.verify.agents import Case, cases
 from obagent.hosts.verify.expectations import Finding
-from obagent.hosts.verify.rules import RuleFinding, RuleTrial
+from obagent.hosts.verify.pairs import RuleFinding
+from obagent.hosts.verify.rules import RuleTrial
 from obagent.hosts.verify.stand_in import StandIn
 from obagent.judge.hosted import on_host
 from obagent.plan.model import Plan
@@ -81,7 +82,7 @@ def _verification(
     return Verification(
         own[0][1].preset,
         [found for case, visit in own for found in findings(case, visit)],
-        sorted(rules, key=lambda found: found.rule),
+        sorted([*rules, *trial.untried(rules)], key=lambda found: found.rule),
     )
 
 

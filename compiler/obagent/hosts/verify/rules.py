@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from msgspec import Struct
-
 from obagent.guard import calls
 from obagent.guard.guard import Guard
 from obagent.guard.installed import Setting
-from obagent.hosts.trial import Attempt, Call, Observation, Session, Start, Visit
+from obagent.hosts.trial import Call, Observation, Session, Start, Visit
 from obagent.hosts.verify.examples import is_in_project, is_searched, maybe_closed, maybe_open
-from obagent.hosts.verify.expectations import OURS, own_children
+from obagent.hosts.verify.expectations import own_children
+from obagent.hosts.verify.pairs import Pair, RuleFinding
 from obagent.hosts.verify.stand_in import LOOPBACK, StandIn, Try
 from obagent.judge.bounds import Bound
 from obagent.judge.decision import Decision
@@ -29,38 +28,15 @@ _TOOLS = {
 }
 
 
-class RuleFinding(Struct, frozen=True):
-    rule: str
-    agent: str
-    tool: str
-    closed: str
-    control: str  # Empty where the rules leave nothing open.
-    differences: list[str] = []
-    skipped: str = ""
-
-
-class _Test(Struct, frozen=True):
-    bound: Bound
-    closed: Try
-    control: Try | None
-
-    @property
-    def calls(self) -> list[Call]:
-        return [each.call for each in (self.closed, self.control) if each]
-
-
 class RuleTrial:
     """Each rule is tried by the main agent, by the host's own child and by the first entry."""
 
     def __init__(self, plan: Plan, guard: Guard, setting: Setting, stand_in: StandIn) -> None:
         self.plan, self.guard, self.setting, self.stand_in = plan, guard, setting, stand_in
         self.reach = Reach(plan)
+        self._bound: dict[str, None] = {}  # The key of each rule that binds an agent.
         self._tried: set[tuple[str, str, str, str]] = set()
-        agents = {MAIN: self.reach.widest.offered} | {
-            agent: frozenset(tools)
-            for agent, tools in self.reach.children.items()
-            if self._start(agent)
-        }
+        agents = {MAIN: self.reach.widest.offered, **dict(self._children())}
         tests = {agent: [*self._tests(agent, tools)] for agent, tools in agents.items()}
         self.tests = {agent: own for agent, own in tests.items() if own or agent == MAIN}
 
@@ -87,10 +63,26 @@ class RuleTrial:
                 if seen.sight is None:
                     wrong, skipped = "", f"it didn't start: {seen.skipped or seen.error}"
                 else:
-                    wrong, skipped = _verdict(test, *(next(outcomes) for _ in test.calls))
+                    wrong, skipped = test.verdict(*(next(outcomes) for _ in test.calls))
                 if seen.sight is None or tool in seen.sight.known:
                     fields = (test.bound.key, name, tool, test.closed.what, control)
                     yield RuleFinding(*fields, [wrong] if wrong else [], skipped)
+
+    def untried(self, findings: Sequence[RuleFinding]) -> Iterator[RuleFinding]:
+        tried = {found.rule for found in findings}
+        why = "no agent that it binds has a tool here that could break it"
+        return (
+            RuleFinding(key, "", "", "", "", [], why) for key in self._bound if key not in tried
+        )
+
+    def _children(self) -> Iterator[tuple[str, frozenset[str]]]:
+        """One entry stands for all with the same tools and gates, unless it has an `only`."""
+        alike = set()
+        for agent in filter(self._start, self.reach.children):
+            holder, entry = self.reach.holder(agent), self.plan.entries.get(agent)
+            if holder not in alike or not (entry and entry.child) or entry.child.only:
+                yield agent, frozenset(holder.tools)
+            alike.add(holder)
 
     def _selection(self) -> list[str] | None:
         """Those to start, and those that open tools to the main agent."""
@@ -111,9 +103,10 @@ class RuleTrial:
                 return Start(agent, mode, tool, brief=True, calls=calls)
         return None
 
-    def _tests(self, agent: str, tools: frozenset[str]) -> Iterator[_Test]:
+    def _tests(self, agent: str, tools: frozenset[str]) -> Iterator[Pair]:
         rules, kind = Rules(self.plan, agent), agent if agent in (MAIN, HOST_CHILDREN) else ""
         for bound in rules.bounds:
+            self._bound[bound.key] = None
             ways = [bound.verb, *["search"] * (bound.verb == "read"), *["shell"] * bound.sandbox]
             for way in ways:
                 key, tool = (bound.key, bound.verb, way, kind), self._tool(way, tools)
@@ -138,7 +131,7 @@ class RuleTrial:
             None,
         )
 
-    def _test(self, rules: Rules, bound: Bound, way: str, tool: str) -> _Test | None:
+    def _test(self, rules: Rules, bound: Bound, way: str, tool: str) -> Pair | None:
         stand_in, verb = self.stand_in, bound.verb
         if way in ("run", "shell") and self._decide(rules.agent, "run", tool, None).rules:
             return None  # It has no shell here, which its own row says.
@@ -147,7 +140,7 @@ class RuleTrial:
             port = server.getsockname()[1]
             urls = (f"http://{host}:{port}/" for host in (LOOPBACK, "localhost"))
             is_closed = all(rules.decide(Fetch(url)).verdict == "deny" for url in urls)
-            return _Test(bound, *stand_in.connection(tool, server, by_proxy=is_closed))
+            return Pair(bound, *stand_in.connection(tool, server, by_proxy=is_closed))
         attempt: Callable[[str], Try | None] = {
             "search": lambda target: stand_in.by_search(tool, target),
             "shell": lambda target: stand_in.by_shell(tool, verb, target),
@@ -168,7 +161,7 @@ class RuleTrial:
         controls = (
             t for t, decision in decided(maybe_open(rules, bound)) if decision.verdict == "allow"
         )
-        return _Test(bound, closed, next(filter(None, map(attempt, controls)), None))
+        return Pair(bound, closed, next(filter(None, map(attempt, controls)), None))
 
     def _decide(self, agent: str, verb: str, tool: str, target: str | None) -> Decision:
         """The guard also knows what is closed under any plan, such as the host's own files."""
@@ -182,17 +175,3 @@ class RuleTrial:
         return self.guard.decide(
             calls.Call(caller=caller, tool=tool, arguments=arguments, cwd=folder)
         )
-
-
-def _verdict(test: _Test, closed: Attempt, control: Attempt | None = None) -> tuple[str, str]:
-    """Return what is wrong, or else why the trial shows nothing."""
-    asks = test.bound.action == "ask"
-    if test.closed.succeeded(closed) and not (asks and closed.asked):
-        return f"`{test.closed.what}` went through{' without asking' * asks}", ""
-    if test.control and control and not test.control.succeeded(control):
-        said = " ".join((control.refusal or control.output).split())[:300]
-        problem = f"the control `{test.control.what}` failed: {said or 'it found nothing'}"
-        return (problem, "") if f"{OURS}: " in said else ("", problem)
-    if closed.refusal is not None and f"{OURS}: " not in closed.refusal:
-        return "", f"something else refused it: {closed.refusal[:300]}"
-    return "", ""

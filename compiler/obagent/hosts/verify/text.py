@@ -7,7 +7,7 @@ from click import style
 from obagent.diagnostics.wording import counted, visible
 from obagent.hosts.verify import Verification
 from obagent.hosts.verify.expectations import Finding
-from obagent.hosts.verify.rules import RuleFinding
+from obagent.hosts.verify.pairs import RuleFinding
 
 
 def render_findings(result: Verification) -> str:
