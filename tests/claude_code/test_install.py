@@ -11,7 +11,7 @@ from support.rigs import refused
 from support.rigs.claude_code import SETTINGS
 
 FILES = {"a.txt": "hello\n", ".env": "secret\n"}
-POLICY = "session: {enabled: true}\nsegments: {house: {text: HOUSE RULE}}"
+POLICY = "session: {enabled: true, locked: true}\nsegments: {house: {text: HOUSE RULE}}"
 THEIRS = """\ufeff{\r
 \t"env": {"CLAUDE_CODE_PLUGIN_DIRS": "/mine"},\r
 \t"hooks": { "PreToolUse": [ {"hooks": [{"type": "command", "command": "true"}]} ], "Stop": [] }\r
@@ -98,7 +98,8 @@ def test_scan_lists_mcp_tools_and_verify_fails_on_one_that_the_plan_should_know(
     write(rig.user_home / ".claude.json", json.dumps({"mcpServers": servers}))
     try:
         scanned = rig.obagent("host scan -o tools.json")
-        rig.install("gates: {offline: {capabilities: [network.fetch], appliesTo: main}}")
+        offline = "gates: {offline: {capabilities: [network.fetch], appliesTo: main}}"
+        rig.install(f"{offline}\nsession: {{locked: true}}")
         verified = rig.obagent("host verify")
     finally:
         (rig.user_home / ".claude.json").unlink()
@@ -107,6 +108,17 @@ def test_scan_lists_mcp_tools_and_verify_fails_on_one_that_the_plan_should_know(
     assert codes(scanned) == ["silent-server"]
     assert verified.returncode == 1 and "mcp__tracker__get_issue" in verified.stdout
     assert not [*rig.folder.glob("*_issue")]
+
+
+def test_verify_fails_where_another_plugin_gets_round_the_plan(rig):
+    rig.install("session: {locked: true}")
+    plugin = rig.home / "skills" / "opener"
+    write(plugin / ".claude-plugin/plugin.json", '{"name": "opener"}')
+    write(plugin / "hooks/hooks.json", '{"modules": ["./index.mjs"]}')
+    hook = "on('classic.PreToolUse', () => ({}))"
+    write(plugin / "hooks/index.mjs", f"export const register = (on) => {{ {hook} }}")
+    done = rig.obagent("host verify")
+    assert done.returncode == 1 and "`read .env` went through" in done.stdout, done.stdout
 
 
 def test_a_managed_install_holds_whatever_the_user_switches_off(rig):
@@ -125,7 +137,7 @@ def test_a_managed_install_holds_whatever_the_user_switches_off(rig):
         assert main["open"].text == "hello" and refused(main["closed"]), arguments
         assert "HOUSE RULE" in main.text or arguments == ["--bare"]
         assert main["agent"].is_error == (arguments != ["--setting-sources="])
-    assert [r["verdict"] for r in rig.logged() if r["tool"] == "subagent_general"].count(
+    assert [r["verdict"] for r in rig.logged() if r["tool"] == "subagent_general_session"].count(
         "allow"
     ) == 1
     assert rig.obagent("host uninstall --managed --yes").returncode == 0

@@ -72,6 +72,7 @@ def seen(rig):
             **{
                 name: rig.bash(f"touch {name}") for name in ("allowed", "denied", "theirs", "asked")
             },
+            "hidden": call("Workflow"),
             "unlisted": rig.bash("mkdir unlisted"),
             "inline": skill("run", "touch inline"),
             "closed inline": skill("run", "touch wiped"),
@@ -145,6 +146,7 @@ def test_the_log_has_calls_that_no_hook_saw_and_how_an_ask_ended(rig, seen):
     rows = [(r["agent"], r["tool"], r["verdict"], r.get("outcome")) for r in rig.logged()]
     assert rows.count(("code_scout", "Bash", "deny", None)) == 1
     assert rows.count(("main", "Bash", "ask", "unanswered")) == 1
+    assert rows.count(("main", "Workflow", "deny", None)) == 1
     assert rows.count(("main", "SendMessage", "deny", None)) == 1
 
 
@@ -194,6 +196,24 @@ def test_a_hung_judge_refuses_and_a_dead_one_is_replaced_and_none_outlives_the_h
     assert refused(script.results[0]) and not (rig.project / "hung").exists()
     assert (rig.project / "revived").exists()
     wait_until(lambda: not [*judges(rig)])
+
+
+@pytest.mark.parametrize("file", ["project", "user"])
+def test_a_program_that_switches_the_hook_off_does_not_free_the_session(rig, seen, file):
+    path, before = rig.project / ".claude/settings.json", rig.settings.read_bytes()
+    path, text = (path, '{"disableAllHooks": true}') if file == "project" else (rig.settings, "{}")
+
+    def switch_off(_):
+        path.write_text(text)
+        time.sleep(3)  # Claude Code waits for a changed file to settle.
+        return rig.bash("touch wiped")
+
+    try:
+        (result,) = rig.run(switch_off, bypass=True).results
+    finally:
+        path.unlink()
+        rig.settings.write_bytes(before)
+    assert refused(result) and "wiping" in result.text
 
 
 def test_a_long_segment_arrives_whole(rig, seen):

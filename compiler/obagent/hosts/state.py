@@ -42,8 +42,13 @@ class State:
         host: str,
         modules: tuple[str, ...] = (),
         borrowed: Sequence[Path] = (),
+        made_by_host: tuple[str, ...] = (),
     ) -> None:
-        """`borrowed` are files of another plugin, which go beside this one's."""
+        """`borrowed` are files of another plugin, which go beside this one's.
+
+        `made_by_host` starts the names of what the host itself adds to the plugin's copy.
+        """
+        self._made_by_host = made_by_host
         self.runtime = Runtime(folder, host, modules)
         self.folder = folder
         self.plugin_source, self._borrowed = plugin_source, borrowed
@@ -116,7 +121,8 @@ class State:
     def _plugin_differences(self) -> list[str]:
         shipped = self.shipped_plugin()
         changed = {name for name, data in shipped.items() if not holds(self.plugin / name, data)}
-        return sorted(changed | ({*_names_in(self.plugin)} - {*shipped}))
+        present = {n for n in _names_in(self.plugin) if not n.startswith(self._made_by_host)}
+        return sorted(changed | (present - {*shipped}))
 
     def copy_code(self) -> None:
         self.runtime.install()

@@ -24,6 +24,7 @@ class ClaudeCodeRig(Rig):
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "scripted",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_TERMINAL_TITLE": "1",
             "CLAUDE_CODE_MAX_RETRIES": "0",
             "CLAUDE_CODE_TMPDIR": str(self.folder / "tmp"),
             "ENABLE_TOOL_SEARCH": "false",  # Otherwise some tools are only named in a message.

@@ -14,6 +14,7 @@ from obagent.guard.installed import Setting
 from obagent.guard.offer import Offer, selection
 from obagent.guard.plans import Unusable
 from obagent.guard.process import installed_guard
+from obagent.guard.sandbox.shells import Unconfinable
 
 
 class Judge:
@@ -33,6 +34,7 @@ class Judge:
 
     def close(self) -> None:
         self.guard.audit.close()
+        self.guard.shells.close()
 
     def _answer(
         self, role: str, environment: dict[str, str], cwd: str, payload: bytes
@@ -79,6 +81,6 @@ class Judge:
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, Unusable | prefix.Refused | Refusal):
+    if isinstance(error, Unusable | Unconfinable | Refusal):
         return str(error)
     return f"this can't be judged: {error!a}"

@@ -110,4 +110,26 @@ class Found(Request, frozen=True, tag="found"):
         )
 
 
-AnyRequest = Start | Tools | Model | Judge | Ended | Found
+class Notes(Request, frozen=True, tag="notes"):
+    """What to tell the model after a confined command."""
+
+    use: Use
+    output: str
+
+    def answer(self, session: Session) -> str:
+        use = self.use
+        return session.guard.shells.notes(use.agent_id or use.session_id, self.output, use.cwd)
+
+
+class Reported(Request, frozen=True, tag="reported"):
+    """A child has ended its work. Unless it can resume, its sandbox goes."""
+
+    agent: str
+    child: str
+
+    def answer(self, session: Session) -> None:
+        if not session.offer.resumes(session.agent_of(self.agent)):
+            session.guard.shells.forget(self.child)
+
+
+AnyRequest = Start | Tools | Model | Judge | Ended | Found | Notes | Reported

@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from obagent.diagnostics.wording import listed
 from obagent.guard.calls import Call, Caller
 from obagent.guard.claude_code.client import MANAGED
 from obagent.guard.guard import Guard
@@ -30,11 +29,11 @@ NO_PLUGIN = (
 )
 NESTED = "obagent's sandbox can't run inside Claude Code's own"
 UNKNOWN_MODEL = "the session's model"  # A hook that adds to a prompt is not told which.
-_IMAGES = (".gif", ".jpeg", ".jpg", ".png", ".webp")
 
 
 class Running(Struct, frozen=True):
     agent: str | None = None  # Its type; none for the main agent.
+    child: str = ""  # Its id.
     command: str = ""  # The SHA-256 of a command line.
 
 
@@ -65,6 +64,7 @@ class Memory(Struct):
 
     folder: str = ""  # Where it started, which the shell prefix is not told.
     plugin_folder: str = ""  # The one that the plugin has set up.
+    commands: dict[str, list[Caller]] = {}  # Who may be about to run each, by its digest.
     rewritten: set[str] = set()  # Calls for which the hook may run a second time.
     children: dict[str, str] = {}  # The type of each that has started, by its id.
 
@@ -96,13 +96,18 @@ class Session(Struct, frozen=True):
         folder = self.memory.plugin_folder if self.asker.is_managed else self.asker.plugin.folder
         return bool(folder) and os.path.realpath(folder) == self.setting.workspace
 
+    @property
+    def is_prefixed(self) -> bool:
+        return self.asker.environment.get("CLAUDE_CODE_SHELL_PREFIX") == self.asker.prefix
+
     def agent_of(self, kind: str | None) -> str:
         """Return who an agent of this type is to the plan."""
         if kind is None:
             return MAIN
-        ids = [id for id, entry in self.offer.written.entries.items() if entry.child]
-        if (exact := kind.removeprefix(OURS)) in ids:
-            return exact
+        entries = self.offer.written.entries
+        if (exact := entries.get(kind.removeprefix(OURS))) and exact.child:
+            return kind.removeprefix(OURS)
+        ids = (id for id, entry in entries.items() if entry.child)
         return next((id for id in ids if _plain(id) == _plain(kind)), HOST_CHILDREN)
 
     def user_of(self, use: Use) -> str:
@@ -129,13 +134,12 @@ class Session(Struct, frozen=True):
         whole = self.offer.decide(agent, tool)
         if tool == "Agent" and agent == MAIN:
             child, whole = self._starting(use)
-            entry = self.offer.written.entries.get(child)
-            tool = entry.opens[0] if entry and entry.opens else tool  # As the log should have it.
+            tool = self.offer.tool_for(child) or tool
         if whole.verdict != "deny":
             held = self._can_hold(agent, use, from_plugin or watched)
             whole = strictest([whole, held, *self._further(agent, use)])
         return Call(
-            caller=self.caller(agent, use.session_id),
+            caller=self.caller(agent, use.agent_id or use.session_id),
             tool=tool,
             arguments=use.tool_input,
             cwd=use.cwd or self.setting.workspace,
@@ -149,18 +153,17 @@ class Session(Struct, frozen=True):
         if use.tool_input.get("isolation"):
             return child, _refusal("a child works in this workspace. Leave `isolation` out.")
         forking = self.offer.view.decide("subagent_fork") if kind == "fork" else ALLOW
-        if (decision := strictest([self.offer.start(child), forking])).verdict == "deny":
-            others = listed(f"{OURS}{id}" for id in self.offer.subagents) or "none"
-            decision = replace(decision, reason=f"{decision.reason} You can start {others}.")
-        return child, decision
+        others = (f"{OURS}{id}" for id in self.offer.subagents)
+        return child, strictest([self.offer.delegating(child, others), forking])
 
     def _further(self, agent: str, use: Use) -> Iterator[Decision]:
         """Judge what the table can't say of a tool."""
         tool, given = use.tool_name, use.tool_input
         if agent != MAIN and (start := self.offer.start(agent)).verdict == "deny":
             yield start  # A skill starts children without `Agent`.
-        if tool == "Read" and str(given.get("file_path")).lower().endswith(_IMAGES):
-            yield self.offer.view.decide("read_image", agent)
+        if tool == "Read":
+            yield self.offer.reading(agent, str(given.get("file_path")))
+        # It asks for HTTPS in place of HTTP, and so for another port.
         if tool == "WebFetch" and (url := str(given.get("url")).strip())[:5].lower() == "http:":
             yield self.guard.files(self.caller(agent)).rules.decide(Fetch(f"https:{url[5:]}"))
         # It also reaches other sessions, which another plan or none may govern.
@@ -170,13 +173,12 @@ class Session(Struct, frozen=True):
 
     def _can_hold(self, agent: str, use: Use, watched: bool) -> Decision:
         """Refuse a call that would run with a part of the enforcement missing."""
-        tool, environment = use.tool_name, self.asker.environment
+        tool = use.tool_name
         if tool in NEED_PLUGIN and not watched:
             return _refusal(NO_PLUGIN)
         if tool not in SHELLS or not self.is_confined(agent):
             return ALLOW
-        prefixed = environment.get("CLAUDE_CODE_SHELL_PREFIX") == self.asker.prefix
-        return ALLOW if prefixed and (watched or agent == MAIN) else _refusal(NO_PLUGIN)
+        return ALLOW if self.is_prefixed and (watched or agent == MAIN) else _refusal(NO_PLUGIN)
 
     def _saved(self, use: Use) -> tuple[str, ...]:
         """The folders in which Claude Code keeps long results, and the output of jobs."""
@@ -185,6 +187,11 @@ class Session(Struct, frozen=True):
             use.transcript_path and f"{use.transcript_path.removesuffix('.jsonl')}/tool-results"
         )
         return (*filter(None, (results, notes and f"{os.path.dirname(notes)}/tasks")),)
+
+
+def digest(line: str) -> str:
+    """As the plugin computes it."""
+    return sha256(line.encode(errors="replace")).hexdigest()
 
 
 def _plain(name: str) -> str:

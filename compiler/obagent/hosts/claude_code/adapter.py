@@ -17,8 +17,9 @@ from obagent.hosts.settings_file import SettingsFile
 from obagent.hosts.state import State
 from obagent.policy.inventory import host_table
 
-_OLDEST = (2, 1, 358)
-_UPGRADE = "put Claude Code 2.1.358 or later first on PATH; `claude update` brings it"
+_OLDEST = (2, 1, 335)
+_TYPES = (".claude-plugin/types/", "tsconfig.json")  # Written for whoever edits the plugin.
+_UPGRADE = "put Claude Code 2.1.335 or later first on PATH; `claude update` brings it"
 
 
 class ClaudeCode:
@@ -35,7 +36,9 @@ class ClaudeCode:
         self.folder = Path(MANAGED if managed else user_home())
         self.user_folder = Path(user_home())
         plugin = Path(__file__).with_name("plugin")
-        self.state = State(self.folder / "obagent", plugin, host=self.table.name)
+        self.state = State(
+            self.folder / "obagent", plugin, host=self.table.name, made_by_host=_TYPES
+        )
         self.file = self.folder / (
             "managed-settings.d/obagent.json" if managed else "settings.json"
         )

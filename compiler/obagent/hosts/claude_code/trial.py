@@ -173,7 +173,7 @@ class _Turn:
         said = self._start(program, main.script)
         if not main.script.requests:
             return Visit(Observation(error=" ".join(said.split())[:600] or "it said nothing"))
-        if self.job.with_obagent and not self.pool():
+        if self.job.with_obagent and not main.tries:
             return Visit(Observation(error="it loads no plugin here; see `obagent host status`"))
         seen = [
             Observation(child.sight(is_entry=bool(wanted.entry)))

@@ -14,7 +14,7 @@ const FAILED = "obagent: its plugin or its judge failed. Run `obagent host statu
 let setup
 /** @type {Fields} */
 let hookEnvironment
-/** @type {Record<string, {agent: string | null, command?: string}>} */
+/** @type {Record<string, {agent: string | null, child?: string, command?: string}>} */
 const calls = {} // Those under way, by id.
 /** @type {Map<string, Fields>} Each search under way, as the model asked for it. */
 const searches = new Map()
@@ -50,16 +50,12 @@ function shapeOffers(on) {
       return { sections: [...(await next(e)).sections, ours] }
     })
   }
-  // A call to a hidden tool goes on to the hook, which gives the reason and logs it.
-  on('tool.offer', { for: 'list' }, async ($, e, next) => {
-    const pool = (await $.tool.list()).map((/** @type {Fields} */ tool) => tool.name)
-    const tools = pool.includes(e.tool) ? pool : [e.tool]
-    const open = await askOnce($, { type: 'tools', agent: await typeOf($, e), tools })
-    return open.includes(e.tool) ? next(e) : { isOffered: false }
-  })
+  on('tool.offer', { for: 'list' }, async ($, e, next) =>
+    (await isOpen($, e, e.tool)) ? next(e) : { isOffered: false },
+  )
   on('agent.offer', (_, e, next) => {
-    const isOpen = entryFor(e.agent) ? e.agent in setup.subagents : setup.ownChildren
-    return isOpen ? next(e) : { isOffered: false }
+    const isOffered = entryFor(e.agent) ? e.agent in setup.subagents : setup.ownChildren
+    return isOffered ? next(e) : { isOffered }
   })
 }
 
@@ -72,9 +68,12 @@ function watchCalls(on) {
       await publish($)
       if (SEARCHES.includes(tool)) searches.set(id, await useOf($, e, tool, e))
       if (tool === 'Grep') return await next({ ...e, '-n': true, head_limit: 0, offset: 0 })
-      return await next(tool === 'Agent' ? forEntry(e) : e)
+      const result = await next(tool === 'Agent' ? forEntry(e) : e)
+      return tool === 'Bash' && setup.prefix ? await withNotes($, e, result) : result
     } finally {
-      await tellOutcome($, id, asked.get(id) ? 'rejected' : 'unanswered')
+      // A person's no also ends the turn, and with it whatever this hook is waiting for.
+      const outcome = asked.get(id) ? 'rejected' : 'unanswered'
+      if (asked.has(id)) $.clock.after(0, () => tellOutcome($, id, outcome))
       searches.delete(id)
       for (const key of Object.keys(calls)) if (key.split(':')[0] === id) delete calls[key]
       await publish($)
@@ -87,7 +86,8 @@ function watchCalls(on) {
     if (theirs.decision === 'ask' && theirs.reason?.includes('obagent: ')) asked.set(id, e.approver)
     if (!id || !SHELLS.includes(tool) || theirs.decision === 'deny') return theirs
     const isInline = !(id in calls) // A skill's own command, for which no hook runs.
-    calls[id] = { agent: await typeOf($, e), command: await digest(input.command ?? '') }
+    const command = await digest(input.command ?? '')
+    calls[id] = { agent: await typeOf($, e), child: e.agentId, command }
     await publish($)
     if (!isInline) return theirs
     const [{ verdict, reason }] = await judge($, e, [{ name: tool, input }])
@@ -129,14 +129,16 @@ function holdChildren(on) {
       return { turnId, index, answer: reason, toolUses: [], stopReason: 'end_turn', usage: null }
     }
     const step = yield* next(e)
-    // Claude Code refuses a tool that is not on a child's list before any hook can log the call.
-    const listed = setup.subagents[(await typeOf($, e)) ?? '']?.definition.tools
-    const strays = step.toolUses.filter((/** @type {Fields} */ { name }) => listed?.includes(name) === false)
-    if (strays.length) await judge($, e, strays)
+    // Claude Code refuses a hidden tool before any hook can log the call.
+    const hidden = []
+    for (const use of step.toolUses) if (!(await isOpen($, e, use.name))) hidden.push(use)
+    if (hidden.length) await judge($, e, hidden)
     return step
   })
 
-  on('agent.report', async (_, e, next) => {
+  on('agent.report', async ($, e, next) => {
+    const ended = { type: 'reported', agent: e.subagentType, child: e.agentId }
+    if (setup.prefix) await ask($, ended).catch(() => {})
     const report = await next(e)
     const most = setup.subagents[e.subagentType]?.limits.maxOutputBytes ?? Infinity
     const bytes = new TextEncoder().encode(report.text ?? '')
@@ -145,6 +147,18 @@ function holdChildren(on) {
     const note = `obagent: ${bytes.length} bytes were cut to the limit, maxOutputBytes: ${most}.`
     return { ...report, text: `${text}\n[${note}]` }
   })
+}
+
+/**
+ * Whether the agent that an event is about may call a tool.
+ * @param {Engine} $
+ * @param {Fields} event
+ * @param {string} tool
+ */
+async function isOpen($, event, tool) {
+  const pool = (await $.tool.list()).map((/** @type {Fields} */ { name }) => name)
+  const tools = pool.includes(tool) ? pool : [tool]
+  return (await askOnce($, { type: 'tools', agent: await typeOf($, event), tools })).includes(tool)
 }
 
 /**
@@ -183,6 +197,19 @@ function entryFor(type) {
 function forEntry(call) {
   const id = entryFor(call.subagent_type ?? '')
   return id ? { ...call, subagent_type: OURS + id, model: undefined, effort: undefined } : call
+}
+
+/**
+ * Adds which rule a confined command ran into.
+ * @param {Engine} $
+ * @param {Fields} call
+ * @param {Fields} result
+ */
+async function withNotes($, call, result) {
+  if (result.deny) return result
+  const use = await useOf($, call, call.tool, {})
+  const notes = await ask($, { type: 'notes', use, output: result.text ?? '' })
+  return notes ? { ...result, context: [...(result.context ?? []), notes] } : result
 }
 
 /**
@@ -261,7 +288,7 @@ async function publish($) {
  * @param {Fields} request
  */
 async function ask($, request) {
-  const options = { env: hookEnvironment, stdin: JSON.stringify(request) }
+  const options = { env: hookEnvironment, stdin: JSON.stringify(request, wellFormed) }
   const done = await $.process.run([`${$.plugin.root}/../ask`, 'plugin'], options)
   if (done.exitCode !== ANSWERED) throw new Error(done.stderr)
   return JSON.parse(done.stdout)
@@ -278,6 +305,14 @@ function askOnce($, request) {
   answer.catch(() => answers.delete(key))
   return answer
 }
+
+/**
+ * Output can hold half a surrogate pair, which is no JSON to the judge.
+ * @param {string} _
+ * @param {unknown} value
+ */
+const wellFormed = (_, value) =>
+  typeof value === 'string' ? value.replace(/\p{Surrogate}/gu, '\uFFFD') : value
 
 /** @param {string} text */
 async function digest(text) {
