@@ -107,7 +107,7 @@ def test_what_it_shows_and_finds(page):
 
 def test_by_keyboard_alone_in_a_new_conversation(page, dsh):
     keys, child = page.raw.keyboard, dsh.script(dsh.hang)
-    opener = page.raw.get_by_role("button", name="Roles", exact=True)
+    opener = page.raw.get_by_role("button", name="Roles", exact=True).first
     page.message_box.focus()
     page.tab_to(opener, "Shift+Tab")
     keys.press("Enter")

@@ -1,8 +1,7 @@
-// `/ob on | off | select | status`. It only judges and reports: selection.mjs reads the outcome
-// from the session's log.
+// `/ob`. It only judges and reports: selection.mjs reads the outcome from the session's log.
 import { basename } from 'node:path'
 import { Refusal } from './refusal.mjs'
-import { checkChoice, parseChoice } from './selection.mjs'
+import { changed, checkChoice, parseChoice } from './selection.mjs'
 import { EntryAgent, MainAgent } from './subjects.mjs'
 
 /** @import { Context } from './dsh.js' */
@@ -10,7 +9,7 @@ import { EntryAgent, MainAgent } from './subjects.mjs'
 /** @import { Subject } from './subjects.mjs' */
 /** @import { SessionView } from './view.mjs' */
 
-const USAGE = 'on | off | select ID,…|PRESET | status'
+const USAGE = 'on | off | select ID,…|PRESET | add ID,… | remove ID,… | status'
 
 /**
  * @param {Context} ctx
@@ -48,11 +47,14 @@ async function run(subject, input) {
   }
   if (!change) return status(subject)
   const { authored, setting } = subject
-  const stored = change.names?.filter((name) => authored.stores(name)) ?? []
-  checkChoice(setting.plan, { names: change.names?.filter((name) => !stored.includes(name)) })
+  const names = change.names ?? change.edits?.map(([name]) => name) ?? []
+  const stored = names.filter((name) => authored.stores(name))
+  checkChoice(setting.plan, { names: names.filter((name) => !stored.includes(name)) })
   if (change.names) authored.select(stored)
-  else authored.refresh()
-  const view = subject.viewUnder({ ...subject.choice(), ...change })
+  else if (!stored.length) authored.refresh()
+  else if (change.edits?.every(([, selected]) => selected)) authored.select(stored, [])
+  else authored.select([], stored)
+  const view = subject.viewUnder(changed(subject.choice(), change))
   const problems = view.selected.filter((id) => view.unavailable(id)).map((id) => line(view, id))
   return [summary(view), ...problems].join('\n')
 }

@@ -17,7 +17,8 @@ export interface Message {
 }
 
 export interface Session {
-  header: { cwd?: string; origin?: string; parentSession?: string }
+  header: { id: string; cwd?: string; origin?: string; parentSession?: string }
+  snapshotEvents(): SessionEvent[]
 }
 
 export interface SessionEvent {
@@ -29,7 +30,11 @@ export interface SessionEvent {
     args?: string
     kind?: string
     text?: string
-    reason?: { kind: string }
+    reason?: {
+      kind: string
+      error?: { message: string; status?: number }
+      reason?: { kind: string; reason?: string }
+    }
     childId?: string
     childCreatedAt?: number
     label?: string
@@ -47,6 +52,8 @@ export interface Agent {
   options: Model
   status: 'idle' | 'running'
   cancel(cause: { kind: 'hook'; reason: string }): void
+  /** Opens a turn, whether or not a message waits. */
+  wakeDriver(): void
 }
 
 export interface Call {
@@ -146,6 +153,12 @@ interface Optional {
   loader: { import(name: string): Promise<Record<'renderToolsSdk' | 'renderToolsSdkPy', Renderer>> }
   ptcRuntime: { language: string; programFormat: unknown }
   rooms: Rooms
+  sessionQuery: {
+    listSessions(): Promise<Pick<Session, 'header'>[]>
+    readSession(id: string): Promise<{ events: SessionEvent[] }>
+  }
+  sessions: { flush(session: Session): Promise<unknown> }
+  sessionTitle: { rename(session: Session, title: string): unknown }
   spillStore: { root?: string }
   subagents: Subagents
   web: {

@@ -5,6 +5,7 @@ import { checkResumable, originOf } from './child-id.mjs'
 import { real } from './paths.mjs'
 import { Plans } from './plans.mjs'
 import { Refusal } from './refusal.mjs'
+import { childBehind } from './roles/branches.mjs'
 import { Launch, trackChoices } from './selection.mjs'
 import { EntryAgent, HostChild, MainAgent } from './subjects.mjs'
 
@@ -93,17 +94,18 @@ export class Governor {
     const { cwd = process.cwd(), origin, parentSession = '' } = agent.session.header
     const parent = origin === 'subagent' && this.ctx.get('agents')?.get(parentSession)
     const setting = parent ? this.subjectOf(parent).setting : await this.#settingIn(cwd)
-    if (origin !== 'subagent') {
-      const id = this.launch.agent
-      return id
-        ? new EntryAgent(this, agent, setting, id, null)
-        : new MainAgent(this, agent, setting)
+    const isRoot = origin !== 'subagent'
+    if (isRoot && this.launch.agent) {
+      return new EntryAgent(this, agent, setting, this.launch.agent, null)
     }
-    const from = originOf(agent.id)
+    const childId = isRoot ? await childBehind(this.ctx, agent.session) : agent.id
+    if (!childId) return new MainAgent(this, agent, setting)
+    const from = originOf(childId)
     if (!from) return new HostChild(this, agent, setting)
     const own = settingOfChild(this.home, setting, from)
-    if (resumed) checkResumable(own.plan, from)
-    return new EntryAgent(this, agent, own, from.id, from.mode)
+    if (isRoot) checkResumable(own.plan, { ...from, mode: 'continuable' })
+    else if (resumed) checkResumable(own.plan, from)
+    return new EntryAgent(this, agent, own, from.id, isRoot ? null : from.mode)
   }
 
   /** @param {string} folder */

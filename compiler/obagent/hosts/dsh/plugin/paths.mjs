@@ -39,3 +39,9 @@ const location = (path) => join(real(dirname(path)), basename(path))
  */
 export const contains = (folder, path) =>
   path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep)
+
+/**
+ * For a browser.
+ * @param {string} text
+ */
+export const withoutLocalPath = (text) => text.replace(/(^\/|[\s'"])\/\S*/g, '$1/…')

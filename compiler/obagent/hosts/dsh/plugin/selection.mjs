@@ -1,10 +1,16 @@
 // What people chose: in the environment that DSH started with, and with `/ob` in each session.
+import { withoutRevision } from './authoring/holdings.mjs'
 import { Refusal } from './refusal.mjs'
 import { childOf, entryOf, expand, LOCKED, MAIN } from './view.mjs'
 
 /** @import { Context, Session, SessionEvent } from './dsh.js' */
 /** @import { Plan } from './plan.js' */
-/** @typedef {{enabled?: boolean, names?: string[]}} Choice What is absent was left as it was. */
+/**
+ * @typedef {object} Choice What is absent was left as it was.
+ * @property {boolean} [enabled]
+ * @property {string[]} [names] The whole selection.
+ * @property {[name: string, selected: boolean][]} [edits] What was added and removed since.
+ */
 /** @typedef {{choice: Choice, running: Record<string, Choice>}} Fold */
 
 const KEY = 'obagentChoice'
@@ -24,8 +30,38 @@ function namesIn(list) {
 export function parseChoice(input) {
   const [verb, ...rest] = input.trim().split(/\s+/)
   if (verb === 'on' || verb === 'off') return rest.length ? undefined : { enabled: verb === 'on' }
-  const names = verb === 'select' ? namesIn(rest.join(' ')) : undefined
-  return names && { enabled: true, names }
+  const names = namesIn(rest.join(' '))
+  if (verb === 'select') return names && { enabled: true, names }
+  if (!names?.length || (verb !== 'add' && verb !== 'remove')) return undefined
+  return { edits: names.map((name) => [name, verb === 'add']) }
+}
+
+/**
+ * @param {Choice} choice
+ * @param {Choice} change
+ * @returns {Choice}
+ */
+export function changed(choice, change) {
+  const edits = change.edits ?? []
+  const isKept = (/** @type {string} */ name) => edits.every(([other]) => other !== name)
+  const kept = (!change.names && choice.edits?.filter(([name]) => isKept(name))) || []
+  return { ...choice, ...change, edits: [...kept, ...edits] }
+}
+
+/**
+ * The plan's entries that a choice selects. A name never selects what a model made: the session's
+ * holdings do. Once that entry is adopted, `id@revision` means the plan's.
+ * @param {Plan} plan
+ * @param {Choice} choice
+ */
+export function selectedBy(plan, { names, edits = [] }) {
+  const idsOf = (/** @type {string[]} */ some) => expand(plan, some.map(withoutRevision))
+  const all = Object.keys(plan.entries)
+  const ids = new Set(names ? idsOf(names) : all.filter((id) => plan.entries[id].selected))
+  for (const [name, selected] of edits) {
+    for (const id of idsOf([name])) ids[selected ? 'add' : 'delete'](id)
+  }
+  return all.filter((id) => ids.has(id))
 }
 
 /**
@@ -46,7 +82,7 @@ export function checkChoice(plan, { names = [] }) {
 export function trackChoices(ctx) {
   ctx.sessionProjections.register({
     key: KEY,
-    stateVersion: 1,
+    stateVersion: 2,
     stateSchema: { parse: (/** @type {Fold} */ fold) => fold },
     init: () => ({ choice: {}, running: {} }),
     apply: advance,
@@ -78,7 +114,7 @@ function advance(fold, { type, data }) {
   }
   if (type !== 'command/done' || !fold.running[data.commandId]) return fold
   const { [data.commandId]: change, ...running } = fold.running
-  return { choice: data.kind === 'success' ? { ...fold.choice, ...change } : fold.choice, running }
+  return { choice: data.kind === 'success' ? changed(fold.choice, change) : fold.choice, running }
 }
 
 /** OBAGENT_SELECT and OBAGENT_AGENT. */

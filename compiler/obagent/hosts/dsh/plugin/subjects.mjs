@@ -1,12 +1,11 @@
 // An agent under a plan: the main agent, an entry's agent, or a child that DSH starts itself.
 import { statSync } from 'node:fs'
-import { Holdings, withoutRevision } from './authoring/holdings.mjs'
+import { Holdings } from './authoring/holdings.mjs'
+import { selectedBy } from './selection.mjs'
 import { servedChild } from './served.mjs'
 import {
   childOf,
-  expand,
   HOST_CHILDREN,
-  lookUp,
   MAIN,
   MODEL_MADE,
   REPLY_TOOL,
@@ -130,18 +129,9 @@ class Governed {
   viewUnder(choice) {
     const { plan, hostTools } = this
     if (plan.session.locked) return new SessionView(plan, null, null, hostTools)
-    const { enabled = null, names } = { ...this.governor.launch.choice, ...choice }
-    if (!names) return new SessionView(plan, null, enabled, hostTools)
-    // A name never selects what a model made: the session's holdings do. Once that entry is
-    // adopted, `id@revision` means the plan's.
-    const named = expand(plan, names.map(withoutRevision))
-    const planned = named.filter((id) => lookUp(this.setting.plan.entries, id))
-    return new SessionView(
-      plan,
-      [...planned, ...(this.authored?.selected ?? [])],
-      enabled,
-      hostTools,
-    )
+    const { enabled = plan.session.enabled, ...rest } = { ...this.governor.launch.choice, ...choice }
+    const ids = [...selectedBy(this.setting.plan, rest), ...(this.authored?.selected ?? [])]
+    return new SessionView(plan, ids, enabled, hostTools)
   }
 }
 

@@ -116,13 +116,16 @@ export class Holdings {
   }
 
   /**
-   * Select these stored entries and no others, as a person asked.
+   * Select stored entries, as a person asked.
    * @param {string[]} names
+   * @param {string[]} [deselected] By default, all others.
    */
-  select(names) {
-    /** @type {Map<string, Holding>} */
-    const held = new Map()
-    for (const [id, { digest }] of this.#held) held.set(id, { digest, selectedBy: null })
+  select(names, deselected = [...this.#held.keys()]) {
+    const held = new Map(this.#held)
+    for (const id of deselected.map(withoutRevision)) {
+      const digest = held.get(id)?.digest
+      if (digest) held.set(id, { digest, selectedBy: null })
+    }
     const rows = names.length ? this.list() : []
     for (const name of names) {
       const row = rows.find(({ id }) => id === withoutRevision(name))

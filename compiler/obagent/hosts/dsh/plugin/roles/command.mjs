@@ -3,6 +3,7 @@ import { Refusal } from '../refusal.mjs'
 import { lookUp } from '../view.mjs'
 import { optionsOf, wordsOf } from './arguments.mjs'
 import { findRole, TO_INSTALL } from './catalog.mjs'
+import { trackEndings } from './endings.mjs'
 import { hubsReport, inspectReport, listReport, sessionsReport } from './reports.mjs'
 import { startRole } from './start.mjs'
 import { trackStarts } from './started.mjs'
@@ -21,6 +22,7 @@ const REPORTS = { hubs: hubsReport, list: listReport, sessions: sessionsReport }
  */
 export function addRoleCommand(ctx, governor) {
   trackStarts(ctx)
+  trackEndings(ctx)
   ctx.inject(['commands'], ({ commands }) => {
     commands.register({
       name: 'rolehub',

@@ -1,18 +1,11 @@
 // What `/rolehub` tells of hubs and roles. A browser shows these texts, so they have no hub's URL
 // and no prompt. The web interface shows the first line of each, and the rest on a click.
-import { rolesOf, TO_INSTALL } from './catalog.mjs'
+import { grantOf, rolesOf, TO_INSTALL } from './catalog.mjs'
 import { whyNotStart } from './start.mjs'
 import { startedRoles } from './started.mjs'
 
 /** @import { Subject } from '../subjects.mjs' */
 /** @import { PlannedRole } from './catalog.mjs' */
-
-const STATES = {
-  working: 'working',
-  idle: 'idle',
-  orphaned: 'orphaned (it never joined its room)',
-  outdated: "outdated (its entry has changed or gone, so it can't go on)",
-}
 
 /** @param {Subject} subject */
 export function hubsReport({ plan }) {
@@ -46,14 +39,15 @@ export function listReport(subject) {
 export function inspectReport(subject, { id, entry, role }) {
   const { model, limits = {} } = entry.child ?? {}
   const why = whyNotStart(subject, id)
+  const { granted, notGranted, denied } = grantOf(subject, { id, entry, role })
   const starters = entry.when ? 'a person, or the main agent while it is selected' : 'a person'
   const facts = {
     Role: `${role.id}, ${role.trust}`,
     Tags: listed(role.tags),
-    Granted: listed(role.granted),
+    Granted: listed(granted),
     'Approved in advance': listed(role.approvedInAdvance ?? []),
-    'Not granted': listed(role.notGranted),
-    Denied: listed(role.denied),
+    'Not granted': listed(notGranted),
+    Denied: listed(denied),
     Tools: listed(subject.view.tools(id, 'continuable')),
     Skills: listed(Object.keys(role.skills)),
     Prompt: role.promptMode === 'append' ? "follows DSH's persona" : "replaces DSH's persona",
@@ -71,12 +65,12 @@ export function inspectReport(subject, { id, entry, role }) {
 }
 
 /** @param {Subject} subject */
-export function sessionsReport(subject) {
-  const lines = startedRoles(subject).map(({ id, entry, label, state, room }) =>
-    [`${JSON.stringify(label)}: ${entry}`, STATES[state], `session ${id}`, room && `room ${room}`]
-      .filter(Boolean)
-      .join(', '),
-  )
+export async function sessionsReport(subject) {
+  const lines = (await startedRoles(subject)).map(({ id, entry, label, state, reason, room }) => {
+    const standing = reason ? `${state} (${reason.replace(/\s+/g, ' ')})` : state
+    const facts = [standing, `session ${id}`, ...(room ? [`room ${room}`] : [])]
+    return `${JSON.stringify(label)}: ${[entry, ...facts].join(', ')}`
+  })
   return [`This conversation has started ${counted(lines.length, 'role')}.`, ...lines].join('\n')
 }
 

@@ -3,7 +3,7 @@
 import { checkResumable, originOf } from '../child-id.mjs'
 import { Refusal } from '../refusal.mjs'
 import { REPLY_TOOL } from '../view.mjs'
-import { startedRoles } from './started.mjs'
+import { loggedRoles } from './started.mjs'
 
 /** @import { Activation, Agent, Call, Context } from '../dsh.js' */
 /** @import { Governor } from '../governor.mjs' */
@@ -65,7 +65,7 @@ function trackCalls(ctx) {
  */
 function ownRole(parent, childId) {
   const origin = originOf(childId)
-  const child = startedRoles(parent).find(({ id }) => id === childId)
+  const child = loggedRoles(parent).find(({ id }) => id === childId)
   if (!origin || !child) throw new Refusal('that is no role that this conversation has started')
   checkResumable(parent.plan, origin)
   return child

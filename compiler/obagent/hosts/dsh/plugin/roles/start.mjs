@@ -3,6 +3,8 @@ import { newChildId } from '../child-id.mjs'
 import { startChild } from '../delegate.mjs'
 import { Refusal } from '../refusal.mjs'
 import { MainAgent } from '../subjects.mjs'
+import { nameOf } from './catalog.mjs'
+import { keepListed } from './listing.mjs'
 import { checkRoom, joinRoom } from './room.mjs'
 import { joining, ROLE_MARK, ROOM_MARK, startNotice } from './started.mjs'
 
@@ -20,7 +22,9 @@ const NO_TASK_YET = 'You have no task yet. Say in one sentence what you can do, 
  * @returns {string | undefined}
  */
 export function whyNotStart(parent, id) {
-  if (!(parent instanceof MainAgent)) return 'only a main agent has children, and this is none'
+  if (!(parent instanceof MainAgent)) {
+    return 'only a main agent has children, and this is none. Start it from a new conversation'
+  }
   const { view, plan } = parent
   const unavailable = view.unavailable(id)
   if (unavailable) return unavailable
@@ -37,8 +41,7 @@ export function whyNotStart(parent, id) {
  * @param {AbortSignal} signal
  */
 export async function startRole(parent, { id, entry, role }, options, signal) {
-  const name = entry.name === id ? role.displayName : entry.name
-  const { label = name, prompt = NO_TASK_YET, room } = options
+  const { label = nameOf({ id, entry, role }), prompt = NO_TASK_YET, room } = options
   const why = whyNotStart(parent, id)
   if (why) throw new Refusal(`\`${id}\` can't be started: ${why}`)
   if (room) checkRoom(parent, room)
@@ -48,6 +51,7 @@ export async function startRole(parent, { id, entry, role }, options, signal) {
   joining.add(childId)
   try {
     const child = await startChild(parent, id, 'continuable', task, signal)
+    await keepListed(parent, label)
     if (room) await joinRoom(parent, room, child, role, signal)
   } finally {
     joining.delete(childId)

@@ -1,14 +1,14 @@
 // The roles that a conversation has started, read from its own log. obagent stores nothing.
 import { originOf } from '../child-id.mjs'
 import { lookUp } from '../view.mjs'
+import { endingOf } from './endings.mjs'
 
 /** @import { Context, SessionEvent } from '../dsh.js' */
 /** @import { Subject } from '../subjects.mjs' */
 /** @typedef {{id: string, label: string, createdAt: number, room?: string}} Logged */
 /** @typedef {{inherited: number, children: Logged[]}} Fold */
-/**
- * @typedef {Logged & {entry: string, state: 'working' | 'idle' | 'orphaned' | 'outdated'}} Started
- */
+/** @typedef {'working' | 'idle' | 'failed' | 'stopped' | 'orphaned' | 'outdated'} State */
+/** @typedef {{state: State, reason: string}} Standing */
 
 const KEY = 'obagentRoles'
 // Sessions' logs hold these three forms, so they must stay.
@@ -61,16 +61,39 @@ function advance(fold, { seq, type, data }) {
 /**
  * Oldest first, whether a person or the model started them.
  * @param {Subject} parent
- * @returns {Started[]}
  */
-export function startedRoles({ agent, plan, governor: { ctx } }) {
-  const { children } = /** @type {Fold} */ (ctx.sessionProjections.stateOf(agent.session, KEY))
-  return children.map((child) => {
-    const { id: entry = '', digest = '' } = originOf(child.id) ?? {}
-    /** @type {Started['state']} */
-    let state = ctx.get('agents')?.get(child.id)?.status === 'running' ? 'working' : 'idle'
-    if (!lookUp(plan.entries, entry)?.digest.startsWith(digest)) state = 'outdated'
-    if (child.id.endsWith(ROOM_MARK) && !child.room && !joining.has(child.id)) state = 'orphaned'
-    return { ...child, entry, state }
-  })
+export const loggedRoles = ({ agent, governor: { ctx } }) =>
+  /** @type {Fold} */ (ctx.sessionProjections.stateOf(agent.session, KEY)).children
+
+/**
+ * The same, each with its state.
+ * @param {Subject} parent
+ * @returns {Promise<(Logged & Standing & {entry: string})[]>}
+ */
+export function startedRoles(parent) {
+  const described = loggedRoles(parent).map(async (child) => ({
+    ...child,
+    entry: originOf(child.id)?.id ?? '',
+    ...(await standingOf(parent, child)),
+  }))
+  return Promise.all(described)
+}
+
+/**
+ * @param {Subject} parent
+ * @param {Logged} child
+ * @returns {Promise<Standing>}
+ */
+async function standingOf({ plan, governor: { ctx } }, { id, room }) {
+  if (id.endsWith(ROOM_MARK) && !room && !joining.has(id)) {
+    return { state: 'orphaned', reason: 'It never joined its room.' }
+  }
+  const { id: name = '', digest = '' } = originOf(id) ?? {}
+  const entry = lookUp(plan.entries, name)
+  if (!entry?.digest.startsWith(digest)) {
+    const how = entry ? 'has changed since it started' : 'has left the plan'
+    return { state: 'outdated', reason: `Its entry ${how}, so it can't go on.` }
+  }
+  const isWorking = ctx.get('agents')?.get(id)?.status === 'running'
+  return isWorking ? { state: 'working', reason: '' } : endingOf(ctx, id)
 }

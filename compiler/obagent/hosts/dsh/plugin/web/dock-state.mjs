@@ -1,21 +1,21 @@
 // What the dock shows. Each field is copied by name, so that nothing else in a plan gets out.
 import { basename, join } from 'node:path'
-import { real } from '../paths.mjs'
+import { real, withoutLocalPath } from '../paths.mjs'
 import { EntryAgent, MainAgent } from '../subjects.mjs'
 import { binds, HOST_CHILDREN, lookUp, MODEL_MADE } from '../view.mjs'
+import { toldApart } from './names.mjs'
 
 /** @import { Entry, Mode } from '../plan.js' */
 /** @import { Subject } from '../subjects.mjs' */
 /** @import { DockState, PublicEntry } from './public.js' */
 
 const BUILT_IN_GATES = ['agent_files', 'secret_files'] // They would be on every row.
+const HOST_CHILD = "one of DSH's own children"
 const MOST_LISTED = 6
 
 /** @param {string[]} items */
 const brief = (items) =>
   items.length > MOST_LISTED ? [...items.slice(0, MOST_LISTED), '…'] : items
-/** @param {string} pattern */
-const withoutLocalPath = (pattern) => pattern.replace(/(^\/|\s)\/\S*/g, '$1/…')
 
 /**
  * @param {Subject} subject
@@ -31,13 +31,13 @@ export async function dockState(subject) {
   return {
     enabled: view.enabled,
     locked: session.locked || !chooses,
-    runsAs: subject instanceof EntryAgent ? entries[subject.id].name : '',
+    runsAs: chooses ? '' : subject instanceof EntryAgent ? entries[subject.id].name : HOST_CHILD,
     selected: [
       ...view.selected.filter((id) => lookUp(entries, id)),
       ...made.filter(({ selected, problem }) => selected && !problem).map(({ token }) => token),
     ],
     along: view.active.filter((id) => !view.selected.includes(id)),
-    entries: [
+    entries: toldApart([
       ...listed.map(([id, entry]) => ({
         ...describe(subject, entry, id),
         id,
@@ -52,7 +52,7 @@ export async function dockState(subject) {
         unavailable: problem ?? '',
         changed: stale,
       })),
-    ],
+    ]),
     presets: Object.entries(chooses ? session.presets : {}).map(([name, ids]) => ({ name, ids })),
     hasRoles: Object.values(entries).some(({ kind }) => kind === 'role'),
     plan: await describePlan(subject),
@@ -65,7 +65,7 @@ export async function dockState(subject) {
  * @param {string} agent What rules call its child.
  * @returns {Omit<PublicEntry, 'id' | 'kind' | 'unavailable' | 'changed'>}
  */
-function describe({ plan, hostTools }, { name, description, opens, child, role }, agent) {
+export function describe({ plan, hostTools }, { name, description, opens, child, role }, agent) {
   const { startedBy, tools: ofHostChildren } = plan.hostChildren
   const delegated = opens.some((tool) => startedBy.includes(tool)) ? ofHostChildren : []
   const tools = (child?.tools ?? [...opens, ...delegated]).filter((tool) => hostTools.has(tool))

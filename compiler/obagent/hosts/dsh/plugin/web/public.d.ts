@@ -1,5 +1,6 @@
 // All that obagent tells a browser. Add no hub URL, local path, receipt or prompt.
 import type { Mode, Verb } from '../plan.js'
+import type { State } from '../roles/started.mjs'
 
 export interface PublicEntry {
   /** The word that `/ob select` takes. */
@@ -24,7 +25,7 @@ export interface PublicEntry {
 export interface DockState {
   enabled: boolean
   locked: boolean
-  /** The entry that OBAGENT_AGENT names, or empty. */
+  /** Who a root is under OBAGENT_AGENT, or in a branch of a child's conversation. Else empty. */
   runsAs: string
   selected: string[]
   /** In force though not selected, because a selected entry needs them. */
@@ -42,7 +43,7 @@ export interface DockState {
   }
 }
 
-export interface PublicRole {
+export interface PublicRole extends Pick<PublicEntry, 'only' | 'gates'> {
   id: string
   name: string
   description: string
@@ -63,7 +64,9 @@ export interface StartedRole {
   id: string
   name: string
   label: string
-  state: 'working' | 'idle' | 'orphaned' | 'outdated'
+  state: State
+  /** Why it is neither working nor idle, or empty. */
+  reason: string
   room: string
 }
 

@@ -1,17 +1,31 @@
 // One conversation: what the host says of it, and the commands that change it.
-import { Reading } from './reading.js'
+import { inTime, Reading } from './reading.js'
 
 /** @import { DockState, PickerState } from '../public.js' */
-/** @import { Page } from './page.js' */
+/** @import { Answer, Page } from './page.js' */
 /** @typedef {{enabled: boolean, selected: Set<string>}} Choice */
-/** @typedef {(choice: Choice) => void} Wish */
+/** @typedef {{line: string, apply(choice: Choice): void}} Wish */
+/** @typedef {{refusal?: string}} Failure With no refusal, the host didn't answer. */
 /** @typedef {{conversationOf(id: string): Conversation}} Conversations */
+
+const OFF = '/ob off'
 
 export class Conversation {
   /** @type {Wish[]} Clicks that the host has not confirmed yet, oldest first. */
   #wishes = []
-  /** Why the host refused the latest change. */
-  refusal = ''
+  /** @type {Failure & {news: number} | undefined} */
+  #failure
+  /** @type {Answer | undefined} To the latest typed command. */
+  answer
+  /** The picker's form, which outlives the picker. */
+  draft = {
+    role: '',
+    label: '',
+    room: '',
+    prompt: '',
+    /** @type {'sending' | 'started' | Failure | undefined} Until the next edit. */
+    outcome: undefined,
+  }
 
   /**
    * @param {Page} ctx
@@ -30,35 +44,59 @@ export class Conversation {
     return this.#wishes.length > 0
   }
 
+  get turningOff() {
+    return this.#wishes.some(({ line }) => line === OFF)
+  }
+
+  /** Of the latest clicks, until the host has something new to say or is back in reach. */
+  get failure() {
+    return this.#failure?.news === this.dock.news ? this.#failure : undefined
+  }
+
   /** The host's switch and selection, with the unconfirmed clicks laid over them. */
   get choice() {
     const { enabled = false, selected = [] } = this.dock.value ?? {}
     const choice = { enabled, selected: new Set(selected) }
-    for (const wish of this.#wishes) wish(choice)
+    for (const { apply } of this.#wishes) apply(choice)
     return choice
   }
 
-  turn = (/** @type {boolean} */ enabled) => this.#wish((choice) => (choice.enabled = enabled))
+  // Each click says only what it changes. A whole list would choose the rest anew, in the person's
+  // name: what a model or a preset selected, or what another tab has just unticked.
+  turn = (/** @type {boolean} */ enabled) =>
+    this.#wish(enabled ? '/ob on' : OFF, (choice) => (choice.enabled = enabled))
 
   tick = (/** @type {string} */ id, /** @type {boolean} */ ticked) =>
-    this.#wish(({ selected }) => (ticked ? selected.add(id) : selected.delete(id)))
+    this.#wish(`/ob ${ticked ? 'add' : 'remove'} ${id}`, ({ selected }) =>
+      ticked ? selected.add(id) : selected.delete(id),
+    )
 
-  select = (/** @type {string[]} */ ids) => this.#wish((choice) => (choice.selected = new Set(ids)))
+  usePreset = (/** @type {DockState['presets'][number]} */ { name, ids }) =>
+    this.#wish(`/ob select ${name}`, (choice) => (choice.selected = new Set(ids)))
+
+  /** @param {Answer} [answer] */
+  show(answer) {
+    this.answer = answer
+    this.dock.changed()
+  }
+
+  /** @param {Partial<Conversation['draft']>} fields */
+  edit(fields) {
+    const outcome = this.draft.outcome === 'sending' ? 'sending' : undefined
+    this.draft = { ...this.draft, outcome, ...fields }
+    this.picker.changed()
+  }
 
   /**
    * Run a slash command as if it had been typed.
    * @param {string} line
-   * @returns {Promise<string>} Why it failed, if it did.
+   * @returns {Promise<Failure | undefined>}
    */
   async run(line) {
-    try {
-      const answer = await this.ctx.remote.commands.execute(this.id, line, [])
-      if (!answer.ok) return answer.error.message
-      const { kind, text } = answer.value?.result ?? {}
-      return kind === 'success' ? '' : text || `DSH did not run ${line.split(' ')[0]}`
-    } catch (error) {
-      return String(error)
-    }
+    const { commands } = this.ctx.remote
+    const answer = await inTime((signal) => commands.execute(this.id, line, [], signal))
+    const result = answer?.ok ? answer.value?.result : undefined
+    return result?.kind === 'success' ? undefined : { refusal: result?.text }
   }
 
   /** @param {string} childSessionId */
@@ -67,43 +105,28 @@ export class Conversation {
     this.ctx.uiWorkspace.openSession(child)
   }
 
-  /** @param {Wish} wish */
-  #wish(wish) {
-    this.refusal = ''
-    this.#wishes.push(wish)
+  /**
+   * @param {string} line
+   * @param {Wish['apply']} apply
+   */
+  #wish(line, apply) {
+    this.#failure = undefined
+    this.#wishes.push({ line, apply })
     if (this.#wishes.length === 1) void this.#save()
     this.dock.changed()
   }
 
-  /** `/ob select` takes the whole list, so one goes at a time, built on the host's last answer. */
+  /** One command goes at a time, so they arrive in the order of the clicks. */
   async #save() {
-    while (this.dock.value && this.saving) {
-      const count = this.#wishes.length
-      for (const line of commands(this.dock.value, this.choice)) {
-        const refusal = await this.run(line) // A refused selection must not keep the switch on.
-        this.refusal ||= refusal
-      }
+    /** @type {Failure | undefined} */
+    let failure
+    while (this.saving) {
+      const wishes = [...this.#wishes]
+      for (const { line } of wishes) failure = (await this.run(line)) ?? failure
       await this.dock.refresh()
-      this.#wishes.splice(0, this.dock.failed ? Infinity : count)
+      this.#wishes.splice(0, wishes.length)
     }
+    this.#failure = failure && { ...failure, news: this.dock.news }
     this.dock.changed()
   }
 }
-
-/**
- * @param {DockState} now
- * @param {Choice} wanted
- */
-function commands(now, { enabled, selected }) {
-  const turn = `/ob ${enabled ? 'on' : 'off'}`
-  if (isExactly(selected, now.selected)) return enabled === now.enabled ? [] : [turn]
-  const select = `/ob select ${[...selected].sort().join(',') || '-'}`
-  return enabled ? [select] : [select, turn] // Selecting turns the switch on.
-}
-
-/**
- * @param {Set<string>} selected
- * @param {string[]} ids
- */
-export const isExactly = (selected, ids) =>
-  selected.size === ids.length && ids.every((id) => selected.has(id))

@@ -1,34 +1,35 @@
 // The dock above the message box: one line with the master switch, which unfolds.
-import { isExactly } from './conversation.js'
+import { AnswerNote } from './answers.js'
 import { h, React, ui } from './dsh.js'
-import { EntryList } from './entries.js'
+import { Panel } from './panel.js'
 import { useReading } from './reading.js'
-import { SearchBox } from './search.js'
 
 /** @import { DockState } from '../public.js' */
-/** @import { Choice, Conversation, Conversations } from './conversation.js' */
+/** @import { Conversation, Conversations } from './conversation.js' */
 /** @import { SessionSlotProps, Translate } from './page.js' */
-/** @typedef {{conversation: Conversation, state: DockState, choice: Choice, t: Translate}} Props */
 
-const MOST_WITHOUT_FILTER = 8
 const MOST_NAMES_IN_SUMMARY = 12
 
 /** @param {SessionSlotProps & Conversations} props */
 export function Dock({ sessionId, useSessions, useProjection, conversationOf, t }) {
   const pulse = useProjection('obagentPulse')
   const isChild = useSessions(({ byId }) => byId[sessionId]?.origin === 'subagent')
+  const isNew = useSessions(({ byId }) => byId[sessionId]?.blank)
   const conversation = conversationOf(sessionId)
-  return isChild ? null : h(Card, { key: sessionId, conversation, pulse, t })
+  return isChild ? null : h(Card, { key: sessionId, conversation, isNew, pulse, t })
 }
 
-/** @param {{conversation: Conversation, pulse: unknown, t: Translate}} props */
-function Card({ conversation, pulse, t }) {
+/** @param {{conversation: Conversation, isNew: boolean, pulse: unknown, t: Translate}} props */
+function Card({ conversation, isNew, pulse, t }) {
   const [open, setOpen] = React.useState(false)
   const fold = React.useRef(/** @type {HTMLButtonElement | null} */ (null))
-  useReading(conversation.dock, { pulse, poll: open })
-  const { dock, choice, saving } = conversation
+  const { dock, choice, saving, turningOff, failure, answer } = conversation
   const state = dock.value
-  const problem = dock.failed ? t('unreadable') : conversation.refusal
+  // A ticked entry comes into force by itself when its tools arrive.
+  const waits = state?.entries.some(({ id, unavailable }) => unavailable && choice.selected.has(id))
+  useReading(dock, { pulse, poll: open || waits })
+  useHeldMessageBox(conversation, turningOff ? t('turningOff') : '')
+  const problem = dock.failed ? t('unreadable') : failure && (failure.refusal ?? t('unsaved'))
   if (!state && !problem) return null
 
   /** @param {import('react').KeyboardEvent} event */
@@ -44,6 +45,7 @@ function Card({ conversation, pulse, t }) {
     setOpen(enabled)
   }
   const disabled = !state || state.locked || dock.failed
+  const checked = choice.enabled || turningOff
   const Chevron = open ? ui.IconChevronDownOutlineRegular : ui.IconChevronUpOutlineRegular
   return h(
     'section',
@@ -52,86 +54,50 @@ function Card({ conversation, pulse, t }) {
       h(
         'div',
         { className: 'obagent-bar' },
-        h(ui.Switch, { label: t('agents'), checked: choice.enabled, disabled, onChange }),
+        h(ui.Switch, { label: t('agents'), checked, disabled, onChange }),
         h(
           'button',
           { ref: fold, type: 'button', 'aria-expanded': open, onClick: () => setOpen(!open) },
           h('strong', null, t('agents')),
-          h('span', { className: 'obagent-summary' }, summary(state, choice, t)),
+          h('span', { className: 'obagent-summary' }, summary(conversation, state, t)),
           state.locked && h(ui.Tag, null, t('locked')),
           h(Chevron, { size: 14 }),
         ),
       ),
     problem && h('p', { className: 'obagent-problem', role: 'alert' }, problem),
+    isNew && answer && h(AnswerNote, { answer, onClose: () => conversation.show(), t }),
     open && state && h(Panel, { conversation, state, choice, t }),
   )
 }
 
 /**
+ * Keep the person from sending while there is a reason.
+ * @param {Conversation} conversation
+ * @param {string} reason
+ */
+function useHeldMessageBox({ ctx, id }, reason) {
+  React.useLayoutEffect(() => {
+    if (!reason) return undefined
+    ctx.conversation.blocks.set(id, { reason })
+    return () => ctx.conversation.blocks.set(id)
+  }, [ctx, id, reason])
+}
+
+/**
+ * It never names less than is in force: an entry stays until the host has confirmed that it went.
+ * @param {Conversation} conversation
  * @param {DockState} state
- * @param {Choice} choice
  * @param {Translate} t
  */
-function summary({ runsAs, entries }, { enabled, selected }, t) {
+function summary({ choice, turningOff, dock }, { runsAs, entries, selected }, t) {
   if (runsAs) return t('runsAs', { name: runsAs })
-  if (!enabled) return t('off')
-  const usable = entries.filter(({ id, unavailable }) => selected.has(id) && !unavailable)
+  if (dock.failed) return ''
+  if (turningOff) return t('turningOff')
+  if (!choice.enabled) return t('off')
+  const ids = new Set([...choice.selected, ...selected])
+  const usable = entries.filter(({ id, unavailable }) => ids.has(id) && !unavailable)
   if (usable.length > MOST_NAMES_IN_SUMMARY) return t('many', { count: usable.length })
   usable.sort((a, b) => Number(a.kind === 'native') - Number(b.kind === 'native'))
-  return usable.map(({ name }) => name).join(t('comma')) || t('noneSelected')
-}
-
-/** @param {Props} props */
-function Panel({ conversation, state, choice, t }) {
-  const [query, onQuery] = React.useState('')
-  const { entries, presets, locked, plan } = state
-  const filters = entries.length > MOST_WITHOUT_FILTER
-  const frozen = locked || !choice.enabled || conversation.dock.failed
-  const origin = t(`plan.${plan.origin}`, { file: plan.file })
-  return h(
-    'div',
-    { className: 'obagent-panel' },
-    (filters || presets.length > 0) &&
-      h(
-        'div',
-        { className: 'obagent-controls' },
-        presets.length > 0 && h(Presets, { conversation, state, choice, frozen, t }),
-        filters && h(SearchBox, { label: t('filter'), query, onQuery }),
-      ),
-    h(EntryList, {
-      state,
-      choice,
-      frozen,
-      query: filters ? query : '',
-      tick: conversation.tick,
-      t,
-    }),
-    h(
-      'footer',
-      null,
-      h('span', null, origin, ' · ', h('code', null, plan.digest)),
-      locked && h('span', null, t('lockedWhy')),
-      !locked && !choice.enabled && h('span', null, t('offWhy')),
-      plan.replaced && h('span', { className: 'obagent-warning' }, t('plan.replaced')),
-    ),
-  )
-}
-
-/** @param {Props & {frozen: boolean}} props */
-function Presets({ conversation, state, choice, frozen, t }) {
-  const pills = state.presets.map(({ name, ids }) => {
-    const active = isExactly(choice.selected, ids)
-    const onClick = () => conversation.select(ids)
-    return h(
-      ui.Pill,
-      { key: name, active, 'aria-pressed': active, disabled: frozen, onClick },
-      name,
-    )
-  })
-  return h(
-    'div',
-    { className: 'obagent-pills', role: 'group', 'aria-label': t('presets') },
-    h('span', { 'aria-hidden': true }, t('presets')),
-    pills,
-  )
+  const names = usable.map(({ name, kind }) => (kind === 'model-made' ? t('made', { name }) : name))
+  return names.join(t('comma')) || t('noneSelected')
 }

@@ -1,16 +1,16 @@
 // The dock's checkboxes. DSH's native tools share one row, which unfolds.
 import { h, React, ui } from './dsh.js'
 import { matches } from './search.js'
-import { nameOfPower, reasonOf } from './words.js'
+import { nameOfPower, reasonOf, rulesOf } from './words.js'
 
 /** @import { DockState, PublicEntry } from '../public.js' */
 /** @import { Choice } from './conversation.js' */
 /** @import { Translate } from './page.js' */
 /** @typedef {{frozen: boolean, tick(id: string, ticked: boolean): void, t: Translate}} Shared */
-/** @typedef {Shared & {entry: PublicEntry, ticked: boolean, along: boolean}} RowProps */
+/** @typedef {Shared & {entry: PublicEntry, ticked: boolean, along: boolean, saved: boolean}} RowProps */
 
 const FIRST_ROWS = 20
-const VERBS = /** @type {const} */ (['read', 'write', 'run', 'fetch'])
+const MARKS = /** @type {const} */ ({ role: 'role', 'model-made': 'modelMade' })
 
 /** @param {Shared & {state: DockState, choice: Choice, query: string}} props */
 export function EntryList({ state, choice, query, ...shared }) {
@@ -20,6 +20,7 @@ export function EntryList({ state, choice, query, ...shared }) {
   React.useEffect(() => React.startTransition(() => setMost(Infinity)), [])
   const { t } = shared
   const along = new Set(state.along)
+  const saved = new Set(state.selected)
   const found = state.entries.filter((entry) => !query || matches(query, textsOf(entry, t)))
   const natives = found.filter(({ kind }) => kind === 'native')
   const others = found.filter(({ kind }) => kind !== 'native')
@@ -30,6 +31,7 @@ export function EntryList({ state, choice, query, ...shared }) {
       entry,
       ticked: choice.selected.has(id),
       along: along.has(id),
+      saved: saved.has(id),
       ...shared,
     })
   }
@@ -68,8 +70,10 @@ const reveal = (list) => list?.parentElement?.scrollIntoView({ block: 'nearest' 
  * @param {PublicEntry} entry
  * @param {Translate} t
  */
-const textsOf = ({ id, name, description, model, powers }, t) => [
+const textsOf = ({ id, name, kind, description, model, modes, powers }, t) => [
   ...[id, name, description, model],
+  ...(kind === 'role' || kind === 'model-made' ? [kind, t(MARKS[kind])] : []),
+  ...modes.map((mode) => t(mode)),
   ...powers.flatMap((power) => [power, nameOfPower(power, t)]),
 ]
 
@@ -81,7 +85,7 @@ const Row = React.memo(
 )
 
 /** @param {RowProps} props */
-function EntryRow({ entry, ticked, along, frozen, tick, t }) {
+function EntryRow({ entry, ticked, along, saved, frozen, tick, t }) {
   const { id, name, kind, description, modes, model, powers, unavailable } = entry
   const facts = modes.length
     ? [modes.map((mode) => t(mode)).join(' / '), model || t('inherits')]
@@ -104,6 +108,7 @@ function EntryRow({ entry, ticked, along, frozen, tick, t }) {
       kind === 'model-made' && h(ui.Tag, { tone: 'info' }, t('modelMade')),
       entry.changed && !ticked && h(ui.Tag, { tone: 'warning' }, t('changed')),
       along && !ticked && h(ui.Tag, { tone: 'info' }, t('along')),
+      saved && !ticked && h(ui.Tag, { className: 'obagent-late' }, t('stillOn')),
       h('span', { className: 'obagent-facts' }, facts.join(' · ')),
     ),
     h(
@@ -116,19 +121,6 @@ function EntryRow({ entry, ticked, along, frozen, tick, t }) {
     ),
     rules && h('div', null, h('p', { className: 'obagent-rules' }, rules)),
   )
-}
-
-/**
- * @param {PublicEntry} entry
- * @param {Translate} t
- */
-function rulesOf({ only, gates }, t) {
-  const own = VERBS.flatMap((verb) => {
-    const list = only[verb]?.join(t('comma'))
-    return list === undefined ? [] : t(`${list ? 'only' : 'no'}.${verb}`, { list })
-  })
-  const named = gates.length ? [t('gates', { list: gates.join(t('comma')) })] : []
-  return [...own, ...named].join(' · ')
 }
 
 /**

@@ -1,22 +1,33 @@
-// Puts the dock and the picker's two buttons into DSH's slots.
+// Puts the dock, the picker's two buttons and our commands' answers into DSH's slots.
+import { AnswerRow, COMMANDS } from './answers.js'
+import { ignoreStrayClicks } from './clicks.js'
 import { Conversation } from './conversation.js'
 import { Dock } from './dock.js'
 import { HeaderButton, SidebarButton } from './picker-buttons.js'
 import { WORDS } from './words.js'
 
 const NAME = 'obagent'
+const ANSWERS = 'conversation.chat.commandview'
 const SLOTS = {
   'conversation.input.dock': Dock,
   'conversation.session.header.actions': HeaderButton,
   'sidebar.footer.action': SidebarButton,
 }
 
-export const inject = ['slots', 'locale', 'remote', 'remote.commands', 'uiWorkspace']
+export const inject = [
+  'slots',
+  'locale',
+  'remote',
+  'remote.commands',
+  'uiWorkspace',
+  'conversation',
+]
 
 /** @param {import('./page.js').Page} ctx */
 export async function apply(ctx) {
   await addStyle(ctx)
   ctx.effect(() => ctx.locale.register(NAME, WORDS))
+  ctx.effect(ignoreStrayClicks)
 
   /** @type {Map<string, Conversation>} */
   const conversations = new Map()
@@ -30,6 +41,12 @@ export async function apply(ctx) {
     const cell = { name, id: NAME, order: 15, locale: NAME, inject: () => ({ conversationOf }) }
     ctx.slots.inject(name, () => ctx.slots.register(cell, component))
   }
+  for (const key of COMMANDS) {
+    ctx.slots.inject(ANSWERS, () => ctx.slots.register({ name: ANSWERS, key }, AnswerRow))
+  }
+  ctx.on('command/executed', (id, name, answer) => {
+    if (COMMANDS.includes(name)) conversationOf(id).show(answer)
+  })
 }
 
 /** @param {import('./page.js').Page} ctx */

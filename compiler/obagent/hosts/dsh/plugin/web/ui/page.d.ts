@@ -23,7 +23,7 @@ export interface Components {
     onClose(): void
   }>
   Pill: Props<Native<'button'> & { active?: boolean }>
-  StateDot: Props<{ state: 'ongoing' | 'done' | 'idle' | 'warning'; size?: number }>
+  StateDot: Props<{ state: 'ongoing' | 'done' | 'idle' | 'warning' | 'error'; size?: number }>
   Switch: Props<Toggle & { label: string }>
   Tag: Props<{ tone?: Tone }>
   IconChevronDownOutlineRegular: Icon
@@ -41,6 +41,9 @@ export interface Require {
 interface SessionSummary {
   id: string
   origin?: string
+  parentId?: string
+  /** It has had no turn yet. */
+  blank: boolean
   retainedBy: { mainView?: number }
 }
 
@@ -56,20 +59,31 @@ export interface SessionSlotProps extends SlotProps {
   useProjection(key: string): unknown
 }
 
-type Executed =
-  | { ok: true; value?: { result: { kind: 'success' | 'error'; text?: string } } }
-  | { ok: false; error: { message: string } }
+export interface Answer {
+  kind: 'success' | 'error'
+  text?: string
+}
+
+type Executed = { ok: true; value?: { result: Answer } } | { ok: false }
 
 export interface Page {
   plugin(plugin: unknown): PromiseLike<unknown>
   effect(start: () => Dispose): void
   on(event: 'connection/reset', listener: () => void): Dispose
+  on(event: 'command/executed', listener: (id: string, name: string, answer: Answer) => void): Dispose
+  conversation: { blocks: { set(id: string, block?: { reason: string }): void } }
   locale: { register(namespace: string, words: Record<string, Record<string, string>>): Dispose }
-  remote: { commands: { execute(id: string, line: string, files: []): Promise<Executed> } }
+  remote: {
+    commands: {
+      execute(id: string, line: string, files: [], signal: AbortSignal): Promise<Executed>
+    }
+  }
   slots: {
     inject(slot: string, register: () => Dispose): void
     register(
-      cell: { name: string; id: string; order: number; locale: string; inject(): object },
+      cell:
+        | { name: string; id: string; order: number; locale: string; inject(): object }
+        | { name: string; key: string },
       component: React.FC<never>,
     ): Dispose
   }

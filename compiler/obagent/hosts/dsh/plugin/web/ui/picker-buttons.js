@@ -22,21 +22,29 @@ function IfRoles({ conversation, t }) {
 }
 
 /**
- * At the foot of the sidebar, for the conversation in the main view.
+ * At the foot of the sidebar, for the conversation in the main view. A child's is its parent's.
  * @param {SlotProps & Conversations & {wide: boolean}} props
  */
 export function SidebarButton({ wide, useSessions, conversationOf, t }) {
-  const id = useSessions(
-    ({ byId }) =>
-      Object.values(byId).find((one) => one.retainedBy.mainView && one.origin !== 'subagent')?.id,
+  const shown = useSessions(({ byId }) =>
+    Object.values(byId).find((one) => one.retainedBy.mainView),
   )
+  const ofParent = shown?.origin === 'subagent'
+  const id = ofParent ? shown.parentId : shown?.id
   const conversation = id ? conversationOf(id) : undefined
-  return h(Opener, { place: wide ? 'sidebar' : 'rail', conversation, t })
+  return h(Opener, { place: wide ? 'sidebar' : 'rail', conversation, ofParent, t })
 }
 
-/** @param {{place: 'header' | 'sidebar' | 'rail', conversation?: Conversation, t: Translate}} props */
-function Opener({ place, conversation, t }) {
+/**
+ * @param {object} props
+ * @param {'header' | 'sidebar' | 'rail'} props.place
+ * @param {Conversation} [props.conversation]
+ * @param {boolean} [props.ofParent]
+ * @param {Translate} props.t
+ */
+function Opener({ place, conversation, ofParent, t }) {
   const [open, setOpen] = React.useState(false)
+  const onClose = () => setOpen(false)
   return h(
     React.Fragment,
     null,
@@ -53,6 +61,6 @@ function Opener({ place, conversation, t }) {
       h(ui.IconUsersOutlineRegular, { size: { header: 14, sidebar: 16, rail: 18 }[place] }),
       place !== 'rail' && h('span', null, t('roles')),
     ),
-    open && h(Picker, { key: conversation?.id, conversation, onClose: () => setOpen(false), t }),
+    open && h(Picker, { key: conversation?.id, conversation, ofParent, onClose, t }),
   )
 }

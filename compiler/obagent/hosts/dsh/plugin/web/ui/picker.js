@@ -14,12 +14,14 @@ import { nameOfPower } from './words.js'
 const DOTS = /** @type {const} */ ({
   working: 'ongoing',
   idle: 'done',
+  failed: 'error',
+  stopped: 'warning',
   orphaned: 'warning',
   outdated: 'idle',
 })
 
-/** @param {Omit<Props, 'conversation'> & {conversation?: Conversation}} props */
-export function Picker({ conversation, onClose, t }) {
+/** @param {Omit<Props, 'conversation'> & {conversation?: Conversation, ofParent?: boolean}} props */
+export function Picker({ conversation, ofParent, onClose, t }) {
   return h(
     ui.Modal,
     {
@@ -30,6 +32,7 @@ export function Picker({ conversation, onClose, t }) {
       contentClassName: 'obagent-picker-content',
       onClose,
     },
+    ofParent && h('p', { className: 'obagent-hint' }, t('ofParent')),
     conversation
       ? h(Content, { conversation, onClose, t })
       : h('p', { className: 'obagent-empty' }, t('noConversation')),
@@ -39,12 +42,12 @@ export function Picker({ conversation, onClose, t }) {
 /** @param {Props} props */
 function Content({ conversation, onClose, t }) {
   const [query, onQuery] = React.useState('')
-  const [chosen, choose] = React.useState('')
+  const choose = (/** @type {string} */ role) => conversation.edit({ role })
   useReading(conversation.picker, { poll: true })
   const { value, failed } = conversation.picker
   const { roles = [], started = [], rooms = null } = value ?? {}
   const found = roles.filter((role) => matches(query, textsOf(role, t)))
-  const role = found.find(({ id }) => id === chosen) ?? found.at(0)
+  const role = found.find(({ id }) => id === conversation.draft.role) ?? found.at(0)
   return h(
     React.Fragment,
     null,
@@ -105,7 +108,7 @@ function RoleList({ roles, current, choose, t }) {
 
 /** @param {Props & {started: StartedRole[]}} props */
 function StartedList({ conversation, started, onClose, t }) {
-  const rows = started.map(({ id, name, label, state, room }) => {
+  const rows = started.map(({ id, name, label, state, reason, room }) => {
     const onClick = () => {
       onClose()
       conversation.openChild(id)
@@ -123,6 +126,9 @@ function StartedList({ conversation, started, onClose, t }) {
         h('span', { className: 'obagent-facts' }, t(state)),
         h(ui.IconChevronRightOutlineRegular, { size: 14 }),
       ),
+      state !== 'working' &&
+        state !== 'idle' &&
+        h('p', { className: 'obagent-hint' }, h('span', null, reason), ' ', t(`next.${state}`)),
     )
   })
   return h(

@@ -4,6 +4,26 @@ import { React } from './dsh.js'
 /** @import { Page } from './page.js' */
 
 const POLL_MS = 2000
+const PATIENCE_MS = 15_000
+
+/**
+ * The host's answer, or nothing if the request fails or hangs.
+ * @template T
+ * @param {(signal: AbortSignal) => Promise<T>} ask
+ * @returns {Promise<T | undefined>}
+ */
+export function inTime(ask) {
+  const request = new AbortController()
+  return new Promise((settle) => {
+    const timer = setTimeout(() => {
+      settle(undefined)
+      request.abort()
+    }, PATIENCE_MS)
+    void ask(request.signal)
+      .then(settle, () => settle(undefined))
+      .finally(() => clearTimeout(timer))
+  })
+}
 
 /** @template T */
 export class Reading {
@@ -11,6 +31,8 @@ export class Reading {
   value
   /** The latest request failed, so `value` may be out of date. */
   failed = false
+  /** How often `value` or `failed` has changed. */
+  news = 0
   /** @type {Set<() => void>} */
   #listeners = new Set()
   #asked = 0
@@ -31,15 +53,15 @@ export class Reading {
   /** Afterwards, `value` is no older than this call, or `failed` is set. */
   async refresh() {
     const turn = ++this.#asked
-    const text = await fetch(this.url)
-      .then((response) => (response.ok ? response.text() : ''))
-      .catch(() => '')
+    const read = (/** @type {Response} */ response) => (response.ok ? response.text() : '')
+    const text = (await inTime((signal) => fetch(this.url, { signal }).then(read))) ?? ''
     if (turn < this.#answered) return
     this.#answered = turn
     if (text === this.#text && this.failed === !text) return
     this.#text = text
     this.failed = !text
     if (text) this.value = JSON.parse(text)
+    this.news++
     this.changed()
   }
 

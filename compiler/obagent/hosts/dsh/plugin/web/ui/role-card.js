@@ -1,5 +1,6 @@
 // What a role is, how far it is trusted and what it may do.
 import { h, React, ui } from './dsh.js'
+import { rulesOf } from './words.js'
 
 /** @import { PublicRole } from '../public.js' */
 /** @import { Translate } from './page.js' */
@@ -13,6 +14,7 @@ const GROUPS = /** @type {const} */ ([
 /** @param {{role: PublicRole, t: Translate}} props */
 export function RoleCard({ role, t }) {
   const { name, version, trust, description, tags, digest } = role
+  const rules = rulesOf(role, t)
   const groups = GROUPS.map(([group, tone]) => {
     const powers = role[group].map((power) => h(ui.Tag, { key: power, tone }, power))
     return fact(t(group), powers.length ? powers : t('none'))
@@ -32,6 +34,7 @@ export function RoleCard({ role, t }) {
       'dl',
       null,
       ...groups,
+      rules && fact(t('rules'), rules),
       tags.length > 0 && fact(t('tags'), tags.join(t('comma'))),
       fact(t('digest'), h('code', null, digest)),
     ),

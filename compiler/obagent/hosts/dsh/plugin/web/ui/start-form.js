@@ -1,47 +1,48 @@
 // Starts a role with `/rolehub start`.
-import { h, React, ui } from './dsh.js'
+import { h, ui } from './dsh.js'
 import { reasonOf } from './words.js'
 
 /** @import { PickerState, PublicRole } from '../public.js' */
 /** @import { Conversation } from './conversation.js' */
 /** @import { Translate } from './page.js' */
 
-const BLANK = { label: '', room: '', prompt: '' }
 const LONGEST_LABEL = 120
 
 /**
  * @param {{conversation: Conversation, role: PublicRole, rooms: PickerState['rooms'], t: Translate}} props
  */
 export function StartForm({ conversation, role, rooms, t }) {
-  const [values, setValues] = React.useState(BLANK)
-  const [busy, setBusy] = React.useState(false)
-  const [refusal, setRefusal] = React.useState({ role: '', text: '' })
+  const { draft } = conversation
+  const { label, prompt, outcome } = draft
   // A room may close while it is chosen.
-  const room = rooms?.some(({ id }) => id === values.room) ? values.room : ''
+  const room = rooms?.some(({ id }) => id === draft.room) ? draft.room : ''
+  const busy = outcome === 'sending'
+  const hasStarted = outcome === 'started'
 
-  /** @param {keyof typeof BLANK} name */
+  /** @param {'label' | 'room' | 'prompt'} name */
   const field = (name) => ({
     'aria-label': t(name),
-    value: values[name],
-    onChange: (/** @type {{target: {value: string}}} */ { target: { value } }) =>
-      setValues((old) => ({ ...old, [name]: value })),
+    value: draft[name],
+    readOnly: busy,
+    onChange: (/** @type {{target: {value: string}}} */ { target }) =>
+      conversation.edit({ [name]: target.value }),
   })
   /** @param {import('react').FormEvent} event */
   const onSubmit = async (event) => {
     event.preventDefault()
-    if (busy) return
-    setBusy(true)
-    const text = await conversation.run(command(role.id, { ...values, room }))
+    if (busy || hasStarted) return
+    conversation.edit({ role: role.id, outcome: 'sending' })
+    const failure = await conversation.run(command(role.id, { label, room, prompt }))
     await conversation.picker.refresh()
-    setRefusal({ role: role.id, text })
-    if (!text) setValues({ ...BLANK, room })
-    setBusy(false)
+    conversation.edit(failure ? { outcome: failure } : { label: '', prompt: '', outcome: 'started' })
   }
 
+  const failure = typeof outcome === 'object' && draft.role === role.id && outcome
   const problem = role.unavailable
     ? reasonOf(role.unavailable, t)
-    : refusal.role === role.id && refusal.text
-  const disabled = role.unavailable !== ''
+    : failure && (failure.refusal ?? t('unstarted'))
+  // A disabled button would drop the keyboard's focus.
+  const start = { disabled: role.unavailable !== '', 'aria-disabled': busy || hasStarted }
   return h(
     'form',
     { className: 'obagent-form', 'aria-busy': busy, onSubmit },
@@ -57,8 +58,19 @@ export function StartForm({ conversation, role, rooms, t }) {
           h('option', { value: '' }, t('noRoom')),
           rooms.map(({ id, name }) => h('option', { key: id, value: id }, name)),
         ),
-      h(ui.Button, { type: 'submit', variant: 'primary', disabled }, t('start')),
+      h(ui.Button, { type: 'submit', variant: 'primary', ...start }, t('start')),
     ),
+    hasStarted &&
+      h(
+        'p',
+        { className: 'obagent-done' },
+        h(
+          ui.Button,
+          { type: 'button', size: 'sm', variant: 'outline', onClick: () => conversation.edit({}) },
+          t('startAnother'),
+        ),
+        h('span', { role: 'status' }, t('hasStarted')),
+      ),
     problem && h('p', { className: 'obagent-problem', role: 'alert' }, problem),
   )
 }

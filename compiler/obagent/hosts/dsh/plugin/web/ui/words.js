@@ -6,6 +6,10 @@
 const en = {
   agents: 'Agents',
   off: 'Off',
+  turningOff: 'Turning agents off…',
+  stillOn: 'Still on: saving…',
+  unsaved: "DSH didn't confirm that change. The dock shows what is in force; try again.",
+  made: '{name} [model-made]',
   offWhy: 'Turn the switch on to choose.',
   noneSelected: 'None selected',
   many: '{count} selected',
@@ -66,6 +70,7 @@ const en = {
   denied: 'Denied',
   none: 'None',
   tags: 'Tags',
+  rules: 'Rules',
   digest: 'Digest',
   label: 'Label',
   labelHint: 'Label (optional)',
@@ -80,12 +85,26 @@ const en = {
   idle: 'Idle',
   orphaned: 'Orphaned',
   outdated: 'Outdated',
+  failed: 'Failed',
+  stopped: 'Stopped',
+  'next.failed': 'Fix the cause, then open it and send a message.',
+  'next.stopped': 'To go on, open it and send a message.',
+  'next.orphaned': 'Start the role again, or open it to go on outside the room.',
+  'next.outdated': 'You can still read it. For more work, start a role above.',
+  hasStarted: 'Started. It is first in the list below.',
+  startAnother: 'Start another',
+  unstarted: "DSH didn't answer. If the role is not listed below, try again.",
+  ofParent: 'A role has no roles of its own. These belong to the conversation that started it.',
 }
 
 /** @type {Record<Word, string>} */
 const zh = {
   agents: '智能体',
   off: '已关闭',
+  turningOff: '正在关闭智能体…',
+  stillOn: '仍在生效，正在保存…',
+  unsaved: 'DSH 未确认此更改。这里显示的是当前生效的状态，请重试。',
+  made: '{name}［模型创建］',
   offWhy: '打开开关后即可选择。',
   noneSelected: '未选择',
   many: '已选 {count} 个',
@@ -146,6 +165,7 @@ const zh = {
   denied: '已禁止',
   none: '无',
   tags: '标签',
+  rules: '限制',
   digest: '摘要',
   label: '名称',
   labelHint: '名称（可选）',
@@ -160,6 +180,16 @@ const zh = {
   idle: '空闲',
   orphaned: '加入房间失败',
   outdated: '已过期',
+  failed: '失败',
+  stopped: '已停止',
+  'next.failed': '排除原因后，打开它并发送消息。',
+  'next.stopped': '打开它并发送消息即可继续。',
+  'next.orphaned': '请重新启动该角色，或打开它在房间之外继续。',
+  'next.outdated': '仍可查看。如需继续工作，请在上方启动角色。',
+  hasStarted: '已启动，见下方列表第一项。',
+  startAnother: '再启动一个',
+  unstarted: 'DSH 没有响应。若下方未列出该角色，请重试。',
+  ofParent: '角色不能再启动角色。以下内容属于启动它的会话。',
 }
 
 export const WORDS = { en, zh }
@@ -183,4 +213,19 @@ export function reasonOf(reason, t) {
     (word) => en[word].replace('{capability}', capability) === reason,
   )
   return t('unavailable', { reason: known ? t(known, { capability }) : reason })
+}
+
+const VERBS = /** @type {const} */ (['read', 'write', 'run', 'fetch'])
+
+/**
+ * @param {Pick<import('../public.js').PublicEntry, 'only' | 'gates'>} entry
+ * @param {Translate} t
+ */
+export function rulesOf({ only, gates }, t) {
+  const own = VERBS.flatMap((verb) => {
+    const list = only[verb]?.join(t('comma'))
+    return list === undefined ? [] : t(`${list ? 'only' : 'no'}.${verb}`, { list })
+  })
+  const named = gates.length ? [t('gates', { list: gates.join(t('comma')) })] : []
+  return [...own, ...named].join(' · ')
 }
