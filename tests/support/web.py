@@ -8,6 +8,7 @@ with open_page(browser, session) as page:
 
 import json
 from contextlib import contextmanager
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -17,6 +18,7 @@ from support.dsh import Dsh, Session, wait_until
 expect.set_options(timeout=20_000)
 
 MARKUP = "<img src=x onerror=window.ran=1><b>&amp;"
+COMMANDS = "**/api/commands/execute"
 
 # Spares each page DSH's "Preview Notice".
 WELCOMED = {"id": "ui-settings-general", "config": {"welcomeNoticeVersion": "2026-09-28.1"}}
@@ -34,6 +36,10 @@ def conversation(dsh, preset=None):
     """
     rest = {"agentPreset": preset} if preset else {}
     return Session(dsh, dsh.js(source, path=str(dsh.workspace), rest=rest))
+
+
+def agents(script):
+    return [tool.removeprefix("subagent_") for tool in script.tools if tool.startswith("subagent")]
 
 
 @contextmanager
@@ -57,7 +63,49 @@ class WebPage:
         self.switch = self.dock.get_by_role("switch")
         self.fold = self.dock.locator(".obagent-bar [aria-expanded]")
         self.picker = page.get_by_role("dialog")
+        self.start = self.picker.get_by_role("button", name="Start", exact=True)
+        self.started = self.picker.locator(".obagent-started").get_by_role("button")
         self.message_box = page.locator("[role=textbox][contenteditable=true]")
+
+    def move_on(self):
+        """Show another conversation, which has had one turn. It is cheaper than a new page."""
+        self.raw.unroute_all()
+        if self.picker.count():
+            self.picker.get_by_role("button", name="Close").click()
+        self.session = conversation(self.session.dsh)
+        first = self.session.run()
+        self.raw.get_by_role("treeitem", name=first[:20]).click()
+        expect(self.raw.get_by_text(first, exact=True).last).to_be_visible()
+        expect(self.fold).to_have_attribute("aria-expanded", "false")
+        return self
+
+    def field(self, name):
+        return self.picker.get_by_label(name, exact=True)
+
+    def hold_commands(self):
+        """The commands that the page sends from now on. None arrives until it is let through."""
+        held = []
+        self.raw.route(COMMANDS, lambda route: held.append(route))
+        return held
+
+    def double_click(self, target):
+        """As a hand does it: the page is drawn anew between the two clicks."""
+        target.hover()
+        for count in (1, 2):
+            self.raw.mouse.down(click_count=count)
+            self.raw.mouse.up(click_count=count)
+            self.raw.evaluate(
+                "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+            )
+
+    def faint_texts(self, part):
+        """The texts in it that have less contrast than 4.5:1, in either theme."""
+        faint, is_dark = {}, "part => getComputedStyle(part).color.match(/\\d+/)[0] > 128"
+        for dark in (True, False):
+            self.raw.emulate_media(color_scheme="dark" if dark else "light")
+            self.wait_until(lambda dark=dark: part.evaluate(is_dark) == dark)
+            faint |= part.evaluate(Path(__file__).with_name("contrast.js").read_text())
+        return faint
 
     def checkbox(self, name):
         return self.dock.get_by_role("checkbox", name=name, exact=True)

@@ -6,10 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from support.dsh import call
-from support.web import MARKUP, conversation, open_page, web_dsh
+from support.web import COMMANDS, MARKUP, agents, conversation, open_page, web_dsh
 
 HELPERS = [f"helper_{letter}" for letter in "abcdef"]
-COMMANDS = "**/api/commands/execute"
 POLICY = f"""
 host: {{tools: [mcp__tracker__get]}}
 capabilities: {{issues.read: [mcp__tracker__get]}}
@@ -36,10 +35,6 @@ def dsh(browser, tmp_path_factory):
 def page(browser, dsh):
     with open_page(browser, conversation(dsh)) as opened:
         yield opened
-
-
-def agents(script):
-    return [tool.removeprefix("subagent_") for tool in script.tools if tool.startswith("subagent")]
 
 
 def test_the_switch_and_a_tick_change_the_very_next_request(page):
@@ -152,7 +147,7 @@ def test_what_the_rows_say(page):
     expect(page.checkbox("Workflow")).to_have_count(0)
     page.dock.get_by_role("button", name="DSH's own tools 1 of 6").click()
     expect(page.row("Agent control")).to_contain_text("On for follow-ups")
-    expect(page.row("DSH's own subagents")).to_contain_text("shell")
+    expect(page.row("The host's own subagents")).to_contain_text("shell")
 
 
 def test_presets_and_the_filter(page):

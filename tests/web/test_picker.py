@@ -43,36 +43,24 @@ def page(browser, dsh):
         yield opened
 
 
-def field(page, name):
-    return page.picker.get_by_label(name, exact=True)
-
-
-def start(page):
-    page.picker.get_by_role("button", name="Start", exact=True).click()
-
-
-def started(page):
-    return page.picker.get_by_role("region", name="In this conversation").get_by_role("button")
-
-
 def test_a_role_starts_from_the_header_with_any_label_and_prompt(page, dsh):
     page.send()
     child = dsh.script("Noted.")
     prompt = f'--room "x" \'y\' C:\\new\\ \\" {{{{cwd}}}} 笔记\n  {child}\\'
     page.open_picker("header")
     page.picker.get_by_role("radio", name="Scribe").check()
-    field(page, "Label").fill(MARKUP)
-    field(page, "First prompt").fill(prompt)
-    start(page)
+    page.field("Label").fill(MARKUP)
+    page.field("First prompt").fill(prompt)
+    page.start.click()
 
-    expect(started(page)).to_have_text([f"{MARKUP}ScribeIdle"])
-    expect(field(page, "First prompt")).to_be_empty()
+    expect(page.started).to_have_text([f"{MARKUP}ScribeIdle"])
+    expect(page.field("First prompt")).to_be_empty()
     assert prompt in child.heard
     assert "Take careful notes." in child.system
     assert ("read" in child.tools, "write" in child.tools) == (True, False)
     page.assert_no_markup_ran()
 
-    started(page).click()
+    page.started.click()
     expect(page.picker).to_have_count(0)
     expect(page.dock).to_have_count(0)
     expect(page.raw.get_by_text("Noted.").first).to_be_visible()
@@ -114,12 +102,12 @@ def test_by_keyboard_alone_in_a_new_conversation(page, dsh):
     expect(page.picker.get_by_role("searchbox")).to_be_focused()
     page.tab_to(page.picker.get_by_role("radio", name=MARKUP))
     keys.press("ArrowDown")
-    page.tab_to(field(page, "First prompt"))
+    page.tab_to(page.field("First prompt"))
     keys.insert_text(child)
     page.tab_to(page.picker.get_by_role("button", name="Start", exact=True))
     keys.press("Enter")
 
-    expect(started(page)).to_have_text(["ScribeWorking"])
+    expect(page.started).to_have_text(["ScribeWorking"])
     page.wait_until(lambda: child.requests)
     keys.press("Escape")
     expect(opener).to_be_focused()
@@ -129,17 +117,17 @@ def test_a_choice_of_room(page):
     good, full = create_room(page.session, MARKUP), create_room(page.session, "Full", "full")
     page.open_picker()
     page.picker.get_by_role("radio", name="Scribe").check()
-    field(page, "Room").select_option(label=MARKUP)
-    start(page)
-    expect(started(page)).to_contain_text([f"in {MARKUP}"])
+    page.field("Room").select_option(label=MARKUP)
+    page.start.click()
+    expect(page.started).to_contain_text([f"in {MARKUP}"])
     assert len(members(page.session, good)) == 1
 
-    field(page, "Room").select_option(label="Full")
-    field(page, "First prompt").fill("Keep these words.")
-    start(page)
+    page.field("Room").select_option(label="Full")
+    page.field("First prompt").fill("Keep these words.")
+    page.start.click()
     expect(page.picker.get_by_role("alert")).to_contain_text("the room is full")
-    expect(started(page).first).to_contain_text("Orphaned")
-    expect(field(page, "First prompt")).to_have_value("Keep these words.")
+    expect(page.started.first).to_contain_text("Orphaned")
+    expect(page.field("First prompt")).to_have_value("Keep these words.")
     assert members(page.session, full) == []
     page.assert_no_markup_ran()
 
@@ -153,4 +141,4 @@ def test_under_a_lock_and_without_room(browser, folder):
         page.open_picker()
         expect(page.picker.get_by_role("alert")).to_contain_text("this plan is locked")
         expect(page.picker.get_by_role("button", name="Start")).to_be_disabled()
-        expect(field(page, "Room")).to_have_count(0)
+        expect(page.field("Room")).to_have_count(0)

@@ -5,7 +5,9 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from support import obagent, policy
-from support.web import conversation, open_page, web_dsh
+from support.hub import role
+from support.roles import plan_with
+from support.web import agents, conversation, open_page, web_dsh
 
 ONE = "one: {name: One, when: W, persona: P}"
 TWO = "two: {name: Two, when: W, persona: P}"
@@ -92,3 +94,54 @@ def test_a_conversation_that_runs_as_an_entry(browser, folder):
     with dsh, open_page(browser, conversation(dsh)) as page:
         expect(page.fold).to_contain_text("This conversation runs as One")
         expect(page.switch).to_be_disabled()
+
+
+def test_a_clicked_preset_means_what_the_next_plan_says(browser, folder):
+    def plan(members):
+        entries = f"{ONE}, {TWO}, three: {{when: W, persona: P}}, four: {{when: W, persona: P}}"
+        return f"session: {{enabled: true, presets: {{team: {members}}}}}\nentries: {{{entries}}}"
+
+    with web_dsh(folder, plan("[one, three]")) as dsh:
+        with open_page(browser, session := conversation(dsh)) as page:
+            page.unfold()
+            page.dock.get_by_role("button", name="team", exact=True).click()
+            page.checkbox("three").uncheck()
+            page.checkbox("four").check()
+            page.saved()
+            assert agents(page.send()) == ["four", "one"]
+
+        dsh.restart(plan("[two, three]"))
+        assert agents(session.run()) == ["four", "two"]
+
+
+def test_roles_of_a_new_conversation_are_found_after_a_restart_in_their_first_turn(browser, folder):
+    entries = "entries: {scribe: {role: team/scribe}, clerk: {role: team/clerk, %s}}"
+    before, after = (
+        plan_with(entries % f"limits: {{maxTurns: {turns}}}", role(), role("clerk"))
+        for turns in (5, 6)
+    )
+    with web_dsh(folder, before) as dsh:
+        with open_page(browser, conversation(dsh)) as page:
+            expect(page.switch).to_be_visible()
+            page.open_picker()
+            for name in ("Clerk", "Scribe"):
+                page.picker.get_by_role("radio", name=name).check()
+                page.field("Label").fill(f"{name} at work")
+                page.field("First prompt").fill(child := dsh.script(dsh.hang))
+                page.start.click()
+                expect(page.picker.get_by_role("status")).to_be_visible()
+                page.wait_until(lambda child=child: child.requests)
+        assert len(dsh.model.requests) == 2
+
+        dsh.restart(after)
+
+        with open_page(browser, conversation(dsh)) as page:
+            page.raw.get_by_role("treeitem", name="Clerk at work").click()
+            page.open_picker("header")
+            rows = page.picker.get_by_role("listitem")
+            expect(page.started).to_contain_text(["Stopped", "Outdated"])
+            expect(rows).to_contain_text(["DSH stopped during its turn.", "Its entry has changed"])
+            expect(rows.last).to_contain_text("start a role above")
+            page.started.first.click()
+            expect(page.dock).to_have_count(0)
+            expect(page.raw.get_by_text(child).last).to_be_visible()

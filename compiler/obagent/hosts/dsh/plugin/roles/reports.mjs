@@ -1,5 +1,6 @@
 // What `/rolehub` tells of hubs and roles. A browser shows these texts, so they have no hub's URL
 // and no prompt. The web interface shows the first line of each, and the rest on a click.
+import { servedChild } from '../served.mjs'
 import { grantOf, rolesOf, TO_INSTALL } from './catalog.mjs'
 import { whyNotStart } from './start.mjs'
 import { startedRoles } from './started.mjs'
@@ -37,7 +38,7 @@ export function listReport(subject) {
  * @param {PlannedRole} planned
  */
 export function inspectReport(subject, { id, entry, role }) {
-  const { model, limits = {} } = entry.child ?? {}
+  const { model, limits = {} } = entry.child ? servedChild(subject.governor.ctx, entry.child) : {}
   const why = whyNotStart(subject, id)
   const { granted, notGranted, denied } = grantOf(subject, { id, entry, role })
   const starters = entry.when ? 'a person, or the main agent while it is selected' : 'a person'

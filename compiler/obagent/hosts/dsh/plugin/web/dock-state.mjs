@@ -1,6 +1,7 @@
 // What the dock shows. Each field is copied by name, so that nothing else in a plan gets out.
 import { basename, join } from 'node:path'
 import { real, withoutLocalPath } from '../paths.mjs'
+import { servedChild } from '../served.mjs'
 import { EntryAgent, MainAgent } from '../subjects.mjs'
 import { binds, HOST_CHILDREN, lookUp, MODEL_MADE } from '../view.mjs'
 import { toldApart } from './names.mjs'
@@ -65,7 +66,7 @@ export async function dockState(subject) {
  * @param {string} agent What rules call its child.
  * @returns {Omit<PublicEntry, 'id' | 'kind' | 'unavailable' | 'changed'>}
  */
-export function describe({ plan, hostTools }, { name, description, opens, child, role }, agent) {
+export function describe({ plan, hostTools, governor }, { name, description, opens, child, role }, agent) {
   const { startedBy, tools: ofHostChildren } = plan.hostChildren
   const delegated = opens.some((tool) => startedBy.includes(tool)) ? ofHostChildren : []
   const tools = (child?.tools ?? [...opens, ...delegated]).filter((tool) => hostTools.has(tool))
@@ -81,7 +82,7 @@ export function describe({ plan, hostTools }, { name, description, opens, child,
     only: Object.fromEntries(only.map(([verb, list]) => [verb, brief(list.map(withoutLocalPath))])),
     gates: brief(gates),
     modes: /** @type {Mode[]} */ (Object.keys(child?.modes ?? {})),
-    model: child?.model?.model ?? '',
+    model: (child && servedChild(governor.ctx, child).model?.model) ?? '',
   }
 }
 
