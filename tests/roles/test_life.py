@@ -4,10 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from support import git, obagent, policy
-from support.dsh import Dsh, Session, call, refused
+from support.dsh import Dsh, DshError, call, refused
 from support.hub import digest_of, hub, role  # noqa: F401
-from support.roles import plan_with, quoted, refusal_of, start_role, states
+from support.roles import branch_of, plan_with, quoted, refusal_of, start_role, states
 
 CONTROL = "session: {enabled: true}\nentries:\n  agents_control: {selected: true}\n"
 
@@ -66,6 +68,8 @@ def test_a_child_goes_on_with_the_same_bundle_or_not_at_all(folder):
     with Dsh(folder, first, profile="web") as dsh:
         session = dsh.session()
         child = start_role(session, "scribe")
+        branch = branch_of(dsh, branch_of(dsh, child.id).id)
+        tools = branch.run().tools
 
         def goes_on(plan):
             """Whether the main agent can write to the child, and whether a person can."""
@@ -84,8 +88,11 @@ def test_a_child_goes_on_with_the_same_bundle_or_not_at_all(folder):
             return bool(by_model.requests), bool(by_person.requests), states(session)[child.id]
 
         assert goes_on(edited) == (False, False, "outdated")
+        with pytest.raises(DshError, match="`scribe` has changed"):
+            branch_of(dsh, branch.id)
         assert goes_on(plan_with(CONTROL, role())) == (False, False, "outdated")
         assert goes_on(first) == (True, True, "idle")
+        assert branch.run().tools == tools and "write" not in tools
 
 
 def test_a_fork_of_the_conversation_has_none_of_its_roles(folder):
@@ -95,8 +102,7 @@ def test_a_fork_of_the_conversation_has_none_of_its_roles(folder):
         session = dsh.session()
         child = start_role(session, "scribe")
         session.run()
-        source = "return (await ctx.get('sessionController').fork({ sessionId: id })).sessionId"
-        fork = Session(dsh, session.js(source))
+        fork = branch_of(dsh, session.id)
         assert child.id in fork.run().heard
         assert (states(session), states(fork)) == ({child.id: "idle"}, {})
 

@@ -3,6 +3,7 @@
 import re
 
 from support import compiled
+from support.dsh import Session
 from support.hub import path_hub
 
 
@@ -34,6 +35,11 @@ def start_role(session, arguments, *steps, text="", wait=True):
     if wait:
         settle(session)
     return script
+
+
+def branch_of(dsh, id):
+    source = "return (await ctx.get('sessionController').fork({ sessionId })).sessionId"
+    return Session(dsh, dsh.js(source, sessionId=id))
 
 
 def refusal_of(session, line):

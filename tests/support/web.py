@@ -22,6 +22,12 @@ COMMANDS = "**/api/commands/execute"
 
 # Spares each page DSH's "Preview Notice".
 WELCOMED = {"id": "ui-settings-general", "config": {"welcomeNoticeVersion": "2026-09-28.1"}}
+# The page gives a request 15 seconds. A busy machine may need longer, and so may a test that holds one.
+PATIENT = """{
+  const later = setTimeout
+  window.setTimeout = (run, ms, ...rest) =>
+    later(run, ms === 15_000 && !window.impatient ? 600_000 : ms, ...rest)
+}"""
 
 
 def web_dsh(folder, plan=None, *, rows=(), **options):
@@ -50,6 +56,7 @@ def open_page(browser, session, *, prepare=None, **settings):
         page.add_init_script(f"localStorage['dsh.sessions.current'] ??= {current}")
         # On a machine with loopback alone, DSH would say "Disconnected".
         page.add_init_script("Object.defineProperty(navigator, 'onLine', { get: () => true })")
+        page.add_init_script(PATIENT)
         if prepare:
             prepare(page)
         page.goto(session.dsh.url)
@@ -70,6 +77,7 @@ class WebPage:
     def move_on(self):
         """Show another conversation, which has had one turn. It is cheaper than a new page."""
         self.raw.unroute_all()
+        self.raw.evaluate("window.impatient = false")
         if self.picker.count():
             self.picker.get_by_role("button", name="Close").click()
         self.session = conversation(self.session.dsh)

@@ -88,6 +88,24 @@ def test_unticking_one_agent_changes_no_other(page):
     assert {*page.send().tools} - before == {"send_message", "interrupt_agent"}
 
 
+def test_add_and_remove_as_typed(dsh):
+    session = conversation(dsh)
+    for line in (
+        "on",
+        "add pair, shell_02",
+        "remove shell_01 shell_03",
+        "remove pair",
+        "add shell_00",
+    ):
+        assert session.command(f"/ob {line}")["kind"] == "success"
+    for line in ("add", "remove -", "add shell_04,typo", "remove shell_02,typo"):
+        assert session.command(f"/ob {line}")["kind"] == "error"
+    assert agents(session.run()) == ["shell_00", "shell_02"]
+
+    session.command("/ob select shell_01")
+    assert agents(session.run()) == ["shell_01"]
+
+
 def test_a_tab_that_is_behind_brings_nothing_back(page):
     selected(page, "shell_00")
     held = page.hold_commands()
@@ -126,6 +144,7 @@ def test_a_slow_host_shows_nothing_as_off_before_it_is(page):
 def test_a_save_that_hangs_is_given_up(page):
     selected(page, "shell_00")
     page.hold_commands()
+    page.raw.evaluate("window.impatient = true")
     page.switch.click()
 
     alert = page.dock.get_by_role("alert")

@@ -6,9 +6,9 @@ from unittest import mock
 import pytest
 from playwright.sync_api import expect
 
-from support.dsh import Session, call, refused
+from support.dsh import call, refused
 from support.hub import role
-from support.roles import plan_with, settle, start_role, states
+from support.roles import branch_of, plan_with, settle, start_role, states
 from support.web import conversation, open_page, web_dsh
 
 WRITER = role("writer", required=["filesystem.read", "filesystem.write"])
@@ -46,11 +46,6 @@ def page(shared):
 
 def choose(page, name):
     page.picker.get_by_role("radio", name=name, exact=True).check()
-
-
-def branch_of(dsh, id):
-    source = "return (await ctx.get('sessionController').fork({ sessionId })).sessionId"
-    return Session(dsh, dsh.js(source, sessionId=id))
 
 
 def test_a_branch_of_a_roles_conversation_stays_that_role(page, dsh):
@@ -129,7 +124,9 @@ def test_a_role_that_has_stopped_says_why_and_what_to_do(page, dsh):
     rows = page.picker.get_by_role("listitem")
 
     expect(page.started).to_contain_text(["Failed", "Stopped"])
-    expect(rows).to_contain_text(["401", "was stopped at its limit, maxTurns: 1."])
+    expect(rows).to_contain_text(
+        ["refused the API key (401).", "was stopped at its limit, maxTurns: 1."]
+    )
     expect(rows).to_contain_text(["Fix the cause", "open it and send a message"])
     assert page.faint_texts(page.picker) == {}
 

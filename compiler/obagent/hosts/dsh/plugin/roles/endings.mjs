@@ -47,8 +47,10 @@ async function read(ctx, id) {
 function endingBy({ kind, error, reason: cause } = { kind: 'interrupted' }) {
   if (kind === 'completed') return { state: 'idle', reason: '' }
   if (error) {
-    const status = error.status ? ` (HTTP ${error.status})` : ''
-    return { state: 'failed', reason: `${withoutLocalPath(error.message)}${status}` }
+    // A provider that refuses a key may quote it.
+    const text = error.code === 'AUTH' ? "The model's provider refused the API key" : error.message
+    const status = error.status && !text.includes(`${error.status}`) ? ` (${error.status})` : ''
+    return { state: 'failed', reason: `${withoutLocalPath(text).replace(/\.$/, '')}${status}.` }
   }
   let reason = cause?.reason?.replace(/^obagent: /, '') ?? 'It was stopped before it had finished.'
   if (kind === 'max-tokens') reason = 'Its answer reached the limit on tokens.'

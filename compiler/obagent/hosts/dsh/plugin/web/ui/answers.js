@@ -12,7 +12,7 @@ export const COMMANDS = ['ob', 'rolehub']
  */
 export function AnswerRow({ node: { name, outcome } }) {
   const [first, ...rest] = (outcome?.text ?? '…').split('\n')
-  const line = [h('strong', null, `/${name}`), ' ', first]
+  const line = [h('strong', null, `/${name}`), ' · ', first]
   const props = { className: 'obagent-answer', 'data-kind': outcome?.kind }
   return rest.length
     ? h('details', props, h('summary', null, ...line), h('p', null, rest.join('\n')))

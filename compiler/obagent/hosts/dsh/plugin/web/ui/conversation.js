@@ -110,7 +110,7 @@ export class Conversation {
    * @param {Wish['apply']} apply
    */
   #wish(line, apply) {
-    this.#failure = undefined
+    this.#failure = this.answer = undefined
     this.#wishes.push({ line, apply })
     if (this.#wishes.length === 1) void this.#save()
     this.dock.changed()
