@@ -32,7 +32,7 @@ export interface SessionEvent {
     text?: string
     reason?: {
       kind: string
-      error?: { message: string; status?: number }
+      error?: { message: string; code: string; status?: number }
       reason?: { kind: string; reason?: string }
     }
     childId?: string
