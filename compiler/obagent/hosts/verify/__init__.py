@@ -13,6 +13,7 @@ from obagent.guard.guard import Guard
 from obagent.guard.installed import Copy, Setting
 from obagent.guard.ticket import VARIABLE, Ticket, ticket_file
 from obagent.hosts.adapter import Adapter
+from obagent.hosts.runtime import installed_table
 from obagent.hosts.trial import Job, Session, Visit
 from obagent.hosts.verify import offered
 from obagent.hosts.verify.agents import Case, cases
@@ -48,7 +49,8 @@ def verify(
     host: Adapter, targets: Sequence[Target], run: Callable[[Job], list[Visit]]
 ) -> list[Verification]:
     """Try all the plans in one run."""
-    guard = Guard(host.table, str(host.state.folder), str(host.user_folder))
+    table = installed_table(host.table.name)
+    guard = Guard(table, str(host.state.folder), str(host.user_folder))
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="obagent-"))).resolve()
         trials = [
