@@ -27,7 +27,7 @@ class OpenCodeRig(Rig):
         provider = {
             "npm": "@ai-sdk/anthropic",
             "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "scripted"},
-            "models": {"big": {}, "small": {"variants": {"low": {}}}, "gpt-5": {}},
+            "models": {"big": {}, "small": {"variants": {"low": {"effort": "low"}}}, "gpt-5": {}},
         }
         models = {"provider": {"scripted": provider}, "enabled_providers": ["scripted"]}
         settings = {"$schema": SETTINGS["$schema"], "model": self.models[0], "snapshot": False}

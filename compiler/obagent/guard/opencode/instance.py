@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
+from obagent.diagnostics.wording import listed
 from obagent.guard.calls import Call, Caller
 from obagent.guard.guard import Guard
 from obagent.guard.installed import Setting
@@ -124,10 +125,19 @@ class Instance:
 
     def _starting(self, parent: Session, child: str, given: Json, old: Session | None) -> Decision:
         decision = self.offer.delegating(child, self.place.subagents)
+        name = given.get("subagent_type")
+        if (
+            decision.verdict != "deny"
+            and child != HOST_CHILDREN
+            and name not in self.place.subagents
+        ):
+            return refusal(
+                f"`{name}` has given way to an entry. Start {listed(self.place.subagents)}."
+            )
         if decision.verdict == "deny" or old is None:
             return decision
         # OpenCode would resume any session as any agent.
-        is_own = (old.parent, old.agent) == (parent.id, given.get("subagent_type"))
+        is_own = (old.parent, old.agent) == (parent.id, name)
         if is_own and self.offer.resumes(child):
             return ALLOW
         return refusal("`task_id` must name a child of yours, of this type, that takes follow-ups.")

@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+from msgspec.structs import replace
+
 from obagent.guard import process
 from obagent.guard.calls import Call
 from obagent.guard.guard import Guard
@@ -26,6 +28,7 @@ class Start(Request, frozen=True, tag="start"):
         settings, changes = self.settings, self.settings.unlocked()
         if (setting := guard.setting(self.folder)) is None:
             return {"place": None, "changes": changes}
+        settings = replace(settings, agent=settings.agent | changes["agent"])
         agents = Agents(settings, offer_of(guard, setting))
         place = Place(
             setting,
@@ -149,5 +152,14 @@ class Shell(InSession, frozen=True, kw_only=True, tag="shell"):
         return shell.variables(instance, self.session)
 
 
+class Done(InSession, frozen=True, kw_only=True, tag="done"):
+    """A child has answered. Its sandbox goes, unless it may get more work."""
+
+    def answer_in(self, instance: Instance) -> object:
+        if not instance.offer.resumes(instance.agent_of(self.session)):
+            instance.guard.shells.forget(self.session.id)
+        return None
+
+
 def main(runtime: str, folder: str) -> None:
-    process.main(runtime, folder, Start | Message | Before | After | Shell)
+    process.main(runtime, folder, Start | Message | Before | After | Shell | Done)

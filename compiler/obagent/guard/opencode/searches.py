@@ -25,11 +25,12 @@ _LISTING = re.compile(r"(.*?\n<entries>\n)(.*)\n\n(\(.*\))\n</entries>", re.DOTA
 
 def found(tool: str, given: Json, output: str, is_cut: bool, cwd: str, closed: Closed) -> str:
     """Return the output of `glob` or `grep` as it would be without the closed files."""
-    start = os.path.join(cwd, given.get("path") or ".")
+    start = os.path.normpath(written := os.path.join(cwd, given.get("path") or "."))
     is_whole = True
-    if os.path.isfile(start):  # OpenCode has searched all that lies around it.
-        hits, is_whole = _again(tool, given, start, lambda _: [])
-    elif is_cut:
+    if not os.path.isdir(start):  # OpenCode has searched all that lies around it.
+        alone = os.path.isfile(start)
+        hits, is_whole = _again(tool, given, start, lambda _: []) if alone else ([], True)
+    elif is_cut or not os.path.isdir(written):
         hits, is_whole = _again(tool, given, start, closed)
     else:
         hits = _open([*_hits(tool, output)], closed)
@@ -87,7 +88,6 @@ def _open(hits: list[Hit], closed: Closed) -> list[Hit]:
 
 def _again(tool: str, given: Json, start: str, closed: Closed) -> tuple[list[Hit], bool]:
     """Return the first open results, and whether those are all."""
-    start = os.path.normpath(start)
     folder, name = (start, ".") if os.path.isdir(start) else os.path.split(start)
     argv = [_ripgrep(), "--no-config", "--no-messages"]
     if tool == "glob":

@@ -1,6 +1,7 @@
 """OpenCode, as `obagent host` sees it."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,9 +17,12 @@ from obagent.hosts.program import Program, checked
 from obagent.hosts.settings_file import SettingsFile
 from obagent.hosts.state import State
 from obagent.policy.inventory import host_table
+from obagent.source import jsonc
+from obagent.source.reader import read_source
 
-_OLDEST = (1, 19, 5)
-_UPGRADE = "put OpenCode 1.19.5 or later first on PATH; `opencode upgrade` brings it"
+_OLDEST = (1, 18, 20)  # Before it, a parent is not told that its child was stopped.
+_UPGRADE = "put OpenCode 1.18.20 or later first on PATH; `opencode upgrade` brings it"
+_SETTINGS = ("opencode.json", "opencode.jsonc")
 _HERE = Path(__file__).parent
 _CLIENT = [_HERE.parent / "dsh" / "plugin" / name for name in ("judge.mjs", "refusal.mjs")]
 
@@ -50,7 +54,7 @@ class OpenCode:
         if self.find_program():
             self.program()  # An older one would let calls through.
         files = settings.with_parts(parts)
-        if has_errors(found := [*self._obstacles()]):
+        if has_errors(found := [*self._obstacles(plans)]):
             raise Refusal(*found)
         return Wiring({**scripts, **files}, found)
 
@@ -61,7 +65,7 @@ class OpenCode:
             return {"the settings": [*refused.diagnostics]}
         parts, scripts = wiring.parts(self.state, settings), wiring.scripts(self.state)
         altered = settings.faults(parts, scripts, "run `obagent host install` again")
-        return {"the settings": [*self._obstacles(), *altered]}
+        return {"the settings": [*self._obstacles(plans), *altered]}
 
     def trials(self) -> list[OpenCodeTrial]:
         return [OpenCodeTrial(self.program(), self.table)]
@@ -69,10 +73,20 @@ class OpenCode:
     def _settings(self) -> SettingsFile:
         return SettingsFile(self.file, self.state.folder / "displaced.json")
 
-    def _obstacles(self) -> Iterator[Diagnostic]:
+    def _obstacles(self, plans: Plans) -> Iterator[Diagnostic]:
         if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
             message = "`OPENCODE_PURE` is set, with which OpenCode loads no plugin"
             yield Diagnostic(code="not-enforced", message=message, help="unset it")
+        projects = [folder or Path.cwd() for folder in plans]
+        folders = [self.folder, *projects, *(project / ".opencode" for project in projects)]
+        for file in dict.fromkeys(f / name for f in folders for name in _SETTINGS):
+            try:
+                source = read_source(file) if file.is_file() else None
+                # OpenCode replaces those marks first, so such a text need not be JSON.
+                if source and source.text.strip() and not re.search("{(env|file):", source.text):
+                    jsonc.parse(source)
+            except Refusal as refused:
+                yield from refused.diagnostics
 
 
 ADAPTER: type[Adapter] = OpenCode

@@ -17,17 +17,13 @@ from obagent.hosts import scripted
 from obagent.hosts.program import Program
 from obagent.hosts.trial import Attempt, Call, Job, Observation, Session, Sight, Visit
 from obagent.plan.host import Host
+from obagent.source import jsonc
+from obagent.source.text import Source
 
 _PROBE = Path(__file__).with_name("probe") / "index.mjs"
 _NAME, _MODEL = STAND_IN.split("/")  # The first also names the trial's command and its own agent.
 _STOPPED = "it would have run"  # As the probe says.
-_SETTINGS = {
-    "plugin": [_PROBE.as_uri()],
-    "agent": {_NAME: {"mode": "subagent"}},
-    "experimental": {"continue_loop_on_deny": True},
-    "share": "disabled",
-    "snapshot": False,
-}
+_CONTENT = "OPENCODE_CONFIG_CONTENT"
 
 
 class OpenCodeTrial:
@@ -109,6 +105,7 @@ class _Agent:
             outcomes=[*map(self.attempt, self.made)],
             text=first.text,
             variables={"cwd": os.path.realpath(cwd), **variables},
+            providers=turn.noted("providers"),
             route=route_of(model),
             cwd=cwd,
             reasoning_effort=model.get("variant"),
@@ -186,7 +183,7 @@ class _Turn:
         ours = {
             "OBAGENT_PROBE": json.dumps({**probe, "provider": _NAME, "model": _MODEL}),
             "OBAGENT_SELECT": ",".join(self.session.select or ()),
-            "OPENCODE_CONFIG_CONTENT": json.dumps(_SETTINGS),
+            _CONTENT: _with_probe(os.environ.get(_CONTENT) or "{}"),
             "OPENCODE_DB": ":memory:",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
             "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
@@ -208,3 +205,9 @@ class _Turn:
             errors="replace",
         )
         return done.stdout + done.stderr
+
+
+def _with_probe(text: str) -> str:
+    """Add it to the settings that OpenCode reads last."""
+    theirs: Any = jsonc.parse(Source(_CONTENT, text)).data
+    return json.dumps(theirs | {"plugin": [*theirs.get("plugin", ()), _PROBE.as_uri()]})

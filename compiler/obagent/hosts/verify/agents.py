@@ -1,6 +1,6 @@
 """Which agents to start, and what the plan says that each should be given."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from obagent.hosts.verify.expectations import Expectation, Finding, compare, own
 from obagent.hosts.verify.powers import unknown_powers
 from obagent.judge.view import SessionView
 from obagent.plan.host import Host
-from obagent.plan.model import Child, Mode, Plan
+from obagent.plan.model import Child, Mode, Model, Plan
 from obagent.plan.names import MAIN, REPLY_TOOL, matches
 from obagent.plan.record import Names
 
@@ -114,9 +114,7 @@ def _child_finding(
     closed = f"`{tool}` is closed in every session" if is_closed else ""
     if not tool and view.plan.session.locked and id not in view.active:
         closed = "the plan is locked without it"
-    models = (child.model, *child.fallbacks)
-    served = (each for each in models if each is None or each.provider in (parent.providers or ()))
-    model = next(served, child.model)
+    model = first_served(child, parent.providers or ())
     route = model.route if model else parent.route
     barred = closed or view.unavailable(id) or _model_bar(view.plan, route)
     if (
@@ -150,6 +148,11 @@ def _host_child_finding(host: Host, view: SessionView, seen: Observation, route:
 def _model_bar(plan: Plan, route: str) -> str:
     allowed = matches(route, plan.allowlists.models)
     return "" if allowed else f"`allowlists.models` lacks {route}, which it would inherit"
+
+
+def first_served(child: Child, providers: Collection[str]) -> Model | None:
+    models = (child.model, *child.fallbacks)
+    return next((each for each in models if not each or each.provider in providers), child.model)
 
 
 def unjudged(label: str, seen: Observation, barred: str = "") -> Finding:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from obagent.guard.offer import Offer
 from obagent.hosts.trial import Observation, Sight, Visit
-from obagent.hosts.verify.agents import Case, unjudged
+from obagent.hosts.verify.agents import Case, first_served, unjudged
 from obagent.hosts.verify.expectations import Expectation, Finding, compare, own_children
 from obagent.hosts.verify.powers import unknown_powers
 from obagent.plan.names import HOST_CHILDREN, MAIN
@@ -42,6 +42,8 @@ def _of_main(offer: Offer, sight: Sight) -> Expectation:
 def _child_finding(offer: Offer, label: str, agent: str, seen: Observation, main: Sight) -> Finding:
     entry, start = offer.plan.entries.get(agent), offer.start(agent)
     model = entry.child.model if entry and entry.child else None
+    if entry and main.providers is not None and (own := offer.written.entries[agent].child):
+        model = first_served(own, main.providers)
     barred = start.reason if start.verdict == "deny" else ""
     if not barred and not model and seen.sight is None:
         barred = offer.allows_model(agent, main.route).reason

@@ -1,5 +1,5 @@
-// Carries OpenCode's hooks to the judge, and its answers back. obagent/guard/opencode/requests.py has
-// the questions. The install adds judge.mjs and refusal.mjs from the DSH plugin.
+// Carries OpenCode's hooks to the judge, and its answers back. guard/opencode/requests.py has the
+// questions. The install adds judge.mjs and refusal.mjs from the DSH plugin.
 // OpenCode takes every export for a plugin, and runs a call unless a hook throws.
 import { dirname } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -48,13 +48,16 @@ export default async function obagent({ client, directory }) {
   const hooks = {
     async 'chat.message'({ sessionID }, { message, parts }) {
       const session = { ...(await lookUp(sessionID)), agent: message.agent }
-      const forChild = session.parent && { inherited: turns.get(session.parent)?.model, served: await served() }
-      const turn = await judge
-        .ask('message', { place, session, model: message.model, parts, ...forChild })
-        .catch((error) => ({ stop: error.reason, model: message.model, parts: parts.filter(isTyped) }))
-      turns.set(sessionID, { ...turn, parts: null, session, requests: 0, began: Date.now() })
+      const { model } = message
+      const inherited = turns.get(session.parent)?.model
+      const fields = { place, session, model, parts, inherited }
+      // OpenCode would not show an error from here, so `chat.params` throws it.
+      const { parts: open, ...turn } = await judge
+        .ask('message', session.parent ? { ...fields, served: await served() } : fields)
+        .catch((error) => ({ stop: error.reason, model, parts: parts.filter(isTyped) }))
+      turns.set(sessionID, { ...turn, session, requests: 0, began: Date.now() })
       message.model = { ...turn.model }
-      parts.splice(0, parts.length, ...turn.parts)
+      parts.splice(0, parts.length, ...open)
     },
 
     async 'experimental.chat.system.transform'({ sessionID }, { system }) {
@@ -73,7 +76,7 @@ export default async function obagent({ client, directory }) {
       if (Date.now() - turn.began > timeoutSeconds * 1000) {
         throw new Refusal(`${stopped} timeoutSeconds: ${timeoutSeconds}.`)
       }
-      if (maxTokens) params.maxOutputTokens = Math.min(params.maxOutputTokens ?? maxTokens, maxTokens)
+      if (maxTokens && !(params.maxOutputTokens < maxTokens)) params.maxOutputTokens = maxTokens
       // Next, OpenCode looks each of its tools up in here, and hides those that are false.
       message.tools = new Proxy(message.tools ?? {}, {
         get: (own, tool) => (isShown(turn.tools, String(tool)) ? own[tool] : false),
@@ -81,24 +84,29 @@ export default async function obagent({ client, directory }) {
     },
 
     async 'experimental.text.complete'({ sessionID }, output) {
-      const [most, bytes] = [turns.get(sessionID)?.limits?.maxOutputBytes, new TextEncoder().encode(output.text)]
-      if (!(bytes.length > most)) return
+      const most = turns.get(sessionID)?.limits?.maxOutputBytes
+      const bytes = most && new TextEncoder().encode(output.text)
+      if (!bytes || bytes.length <= most) return
       const text = new TextDecoder().decode(bytes.slice(0, most), { stream: true })
-      output.text = `${text}\n[obagent: ${bytes.length} bytes were cut to the limit, maxOutputBytes: ${most}.]`
+      const note = `obagent: ${bytes.length} bytes were cut to the limit, maxOutputBytes: ${most}.`
+      output.text = `${text}\n[${note}]`
     },
 
     async 'tool.execute.before'({ tool, sessionID }, { args }) {
       const resumed = tool === 'task' && args.task_id ? await lookUp(args.task_id) : undefined
-      const { verdict, reason } = await ask('before', sessionID, { tool, arguments: args ?? {}, resumed })
+      const fields = { tool, arguments: args ?? {}, resumed }
+      const { verdict, reason } = await ask('before', sessionID, fields)
       if (verdict !== 'allow' || reason) throw new Refusal(reason)
     },
 
     async 'tool.execute.after'({ tool, sessionID, args }, result) {
-      const { truncated: isCut, loaded, display } = result?.metadata ?? {}
-      const listsFiles = tool === 'read' ? display?.type === 'directory' || loaded?.length : /^(glob|grep)$/.test(tool)
-      if (!listsFiles && !(tool === 'bash' && confiningShell)) return
-      const fields = { tool, arguments: args, output: result.output, isCut, loaded }
-      result.output = await ask('after', sessionID, fields)
+      const { truncated: isCut, loaded, display, sessionId, background } = result?.metadata ?? {}
+      if (tool === 'task' && confiningShell && sessionId && !background) await ask('done', sessionId)
+      const readsMore = tool === 'read' && (display?.type === 'directory' || loaded?.length)
+      if (readsMore || tool === 'glob' || tool === 'grep' || (tool === 'bash' && confiningShell)) {
+        const fields = { tool, arguments: args, output: result.output, isCut, loaded }
+        result.output = await ask('after', sessionID, fields)
+      }
     },
 
     async 'shell.env'({ sessionID }, { env }) {
@@ -125,8 +133,10 @@ export default async function obagent({ client, directory }) {
         const own = Object.fromEntries(SETTINGS.map((key) => [key, config[key]]))
         const start = await judge.ask('start', { folder: directory, settings: own })
         const { agent, command, shell } = start.changes
-        const merged = { agent: { ...config.agent, ...agent }, command: { ...config.command, ...command } }
-        settings = Object.assign(config, start.changes, merged)
+        settings = Object.assign(config, start.changes, {
+          agent: { ...config.agent, ...agent },
+          command: { ...config.command, ...command },
+        })
         confiningShell = shell
         place = start.place
         if (!place) judge.stop()
@@ -137,9 +147,11 @@ export default async function obagent({ client, directory }) {
   }
 }
 
+/** @type {(name: string, tool: string) => boolean} */
+const fits = (name, tool) => (name.endsWith('*') ? tool.startsWith(name.slice(0, -1)) : tool === name)
+
 /** @type {(rows: [string, boolean][], tool: string) => boolean | undefined} */
-const isShown = (rows, tool) =>
-  rows.find(([name]) => (name.endsWith('*') ? tool.startsWith(name.slice(0, -1)) : tool === name))?.[1]
+const isShown = (rows, tool) => rows.find(([name]) => fits(name, tool))?.[1]
 
 /** @param {Fields} part */
 const isTyped = (part) => part.type === 'text' && !part.synthetic

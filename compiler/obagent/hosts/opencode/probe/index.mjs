@@ -10,7 +10,8 @@ const { url, notes, prompt, provider, model } = JSON.parse(process.env.OBAGENT_P
 /** @type {(file: string, value: unknown) => void} */
 const note = (file, value) => appendFileSync(join(notes, file), `${JSON.stringify(value)}\n`)
 
-export default async function probe() {
+/** @param {{client: any}} opencode */
+export default async function probe({ client }) {
   /** @type {Map<string, string>} Each session's script. */
   const scripts = new Map()
   /** @type {Record<string, (input: Fields, output: Fields) => Promise<void>>} */
@@ -22,6 +23,9 @@ export default async function probe() {
       config.enabled_providers &&= [...config.enabled_providers, provider]
       // The trial runs this command, so that no model is asked unless this plugin has loaded.
       config.command = { ...config.command, [provider]: { template: prompt } }
+      config.agent = { ...config.agent, [provider]: { mode: 'subagent' } }
+      config.experimental = { ...config.experimental, continue_loop_on_deny: true }
+      Object.assign(config, { share: 'disabled', snapshot: false })
       const keys = (/** @type {Fields} */ all, /** @type {(one: Fields) => boolean} */ test) =>
         Object.keys(all ?? {}).filter((name) => test(all[name]))
       const entries = keys(config.agent, (agent) => agent.obagent)
@@ -31,6 +35,9 @@ export default async function probe() {
       const script = /script-\w+/.exec(JSON.stringify(parts))?.[0] ?? 'other'
       scripts.set(sessionID, script)
       note(`${script}.model`, message.model)
+      if (scripts.size === 1) {
+        for (const { id } of (await client.config.providers()).data.providers) note('providers', id)
+      }
       message.model = { providerID: provider, modelID: model }
     },
     async 'chat.params'({ sessionID, message, model }) {
