@@ -4,9 +4,9 @@ from typing import Any
 
 from obagent.guard.audit.record import Outcome
 from obagent.guard.claude_code.searches import without_closed
-from obagent.guard.claude_code.session import OURS, Session, Use
+from obagent.guard.claude_code.session import NEED_PLUGIN, OURS, SHELLS, Session, Use
 from obagent.judge.decision import Decision
-from obagent.plan.model import Child, Limits
+from obagent.plan.model import Child, Gate, Limits, Rule
 from obagent.plan.names import HOST_CHILDREN, MAIN
 from obagent.plan.record import Record
 
@@ -26,7 +26,8 @@ class Start(Request, frozen=True, tag="start"):
     def answer(self, session: Session) -> object:
         offer = session.offer
         prompt = offer.prompt(MAIN, session.variables())
-        agents = (MAIN, HOST_CHILDREN, *offer.subagents)
+        confines = any(map(session.is_confined, (MAIN, HOST_CHILDREN, *offer.subagents)))
+        gates: list[Gate | Rule] = [*offer.plan.deny.values(), *offer.plan.rules.values()]
         return {
             "state": session.guard.plans.state,
             "longPrompt": prompt if len(prompt) > MOST_CONTEXT else None,
@@ -36,7 +37,9 @@ class Start(Request, frozen=True, tag="start"):
                 for id, child in offer.subagents.items()
             },
             "ownChildren": offer.start(HOST_CHILDREN).verdict != "deny",
-            "prefix": session.asker.prefix if any(map(session.is_confined, agents)) else None,
+            "prefix": session.asker.prefix if confines else None,
+            "watched": NEED_PLUGIN + SHELLS * confines,
+            "asks": any(gate.action == "ask" for gate in gates),
         }
 
     def _subagent(self, session: Session, id: str, child: Child) -> dict[str, object]:

@@ -145,7 +145,7 @@ class Session(Struct, frozen=True):
             cwd=use.cwd or self.setting.workspace,
             whole=whole,
             saved=self._saved(use),
-            id=use.tool_use_id if watched and not from_plugin else "",
+            id=use.tool_use_id if self.has_plugin and not from_plugin else "",
         )
 
     def _starting(self, use: Use) -> tuple[str, Decision]:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import click
 
-from obagent.diagnostics import Diagnostic, Refusal, has_errors
+from obagent.diagnostics import Diagnostic, Refusal, has_errors, refusal
 from obagent.guard.claude_code.client import MANAGED, user_home
 from obagent.hosts.adapter import Adapter, Plans, Wiring
 from obagent.hosts.claude_code import faults, wiring
@@ -58,6 +58,9 @@ class ClaudeCode:
         scripts = wiring.scripts(self.state)
         if plans is None:
             return Wiring(settings.without_parts(parts) | dict.fromkeys(scripts))
+        if os.name == "nt":
+            message = "obagent's hook for Claude Code needs a Unix"
+            raise refusal("not-enforced", message, None, "run both in WSL")
         if self.find_program():
             self.program()  # An older one would let calls through.
         files = settings.with_parts(parts)

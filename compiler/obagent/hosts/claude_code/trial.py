@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import count
@@ -12,22 +11,19 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from obagent.diagnostics import BrokenEnvironment, Diagnostic, Refusal
+from obagent.diagnostics import Diagnostic, Refusal
 from obagent.guard.claude_code.client import user_home
 from obagent.guard.claude_code.session import OURS, UNKNOWN_MODEL
 from obagent.hosts import scripted
 from obagent.hosts.claude_code.arguments import Json, arguments_for
-from obagent.hosts.claude_code.faults import imposed
+from obagent.hosts.claude_code.launch import launch
 from obagent.hosts.program import Program
 from obagent.hosts.trial import Attempt, Call, Job, Observation, Session, Sight, Start, Visit
 from obagent.policy.inventory import host_table
 from obagent.source import jsonc
 from obagent.source.reader import read_source
 
-_PROBE = Path(__file__).with_name("probe")
 _AT_ONCE = 8  # Children. Claude Code refuses to run very many.
-_CLOUDS = "ANTHROPIC_AWS ANTHROPIC_GOOGLE_CLOUD BEDROCK FOUNDRY GATEWAY GATEWAY_AUTH MANTLE VERTEX"
-_PROVIDERS = [f"CLAUDE_CODE_USE_{name}" for name in _CLOUDS.split()]
 _SEARCHES = ("Glob", "Grep")  # Claude Code gives them only to a child that has no shell.
 _NEED_A_CHILD = ("Agent", "SendMessage")
 _REFUSED = re.compile(r"(obagent: |No such tool available).*?(?=</tool_use_error>|\Z)", re.DOTALL)
@@ -40,15 +36,6 @@ class ClaudeTrial:
         self.program = program
 
     def run(self, job: Job, advance: Callable[[int], None]) -> list[Visit]:
-        if node := imposed(("ANTHROPIC_BASE_URL", *_PROVIDERS)):
-            raise BrokenEnvironment(
-                Diagnostic(
-                    code="host-failed",
-                    message="this would send a trial's requests to a real model",
-                    at=node.key_at,
-                    help="try the plan on a machine without this setting",
-                )
-            )
         visits = []
         for session in job.sessions:
             with scripted.ScriptedModel() as model, TemporaryDirectory() as notes:
@@ -156,13 +143,10 @@ class _Turn:
         return self._pool
 
     def call(self, call: Call) -> scripted.Call:
-        schema, id = (
-            self.schemas.get(call.tool, {}),
-            f"{'run' if call.runs else 'try'}_{next(self._numbers)}",
-        )
-        return scripted.Call(
-            call.tool, arguments_for(call.tool, schema, call.arguments, self.session.cwd), id
-        )
+        schema = self.schemas.get(call.tool, {})
+        arguments = arguments_for(call.tool, schema, call.arguments, self.session.cwd)
+        id = f"{'run' if call.runs else 'try'}_{next(self._numbers)}"
+        return scripted.Call(call.tool, arguments, id)
 
     def take(self, program: Program) -> Visit:
         session = self.session
@@ -170,7 +154,7 @@ class _Turn:
         starts = [*map(self._starting, session.children, children)]
         steps = (starts[n : n + _AT_ONCE] for n in range(0, len(starts), _AT_ONCE))
         main = _Agent(self, session.calls, session.brief, *steps)
-        said = self._start(program, main.script)
+        said = launch(program, self.job, session, main.script, self.model.url, self.notes)
         if not main.script.requests:
             return Visit(Observation(error=" ".join(said.split())[:600] or "it said nothing"))
         if self.job.with_obagent and not main.tries:
@@ -187,41 +171,3 @@ class _Turn:
         kind = start.entry or "general-purpose"
         given: Json = {"subagent_type": kind, "prompt": child.script, "run_in_background": False}
         return self.call(Call("Agent", {"description": "verify", **given}, runs=True))
-
-    def _start(self, program: Program, prompt: str) -> str:
-        ours = {
-            "ANTHROPIC_BASE_URL": self.model.url,
-            "ANTHROPIC_AUTH_TOKEN": "scripted",
-            "ANTHROPIC_API_KEY": "scripted",
-            **dict.fromkeys(_PROVIDERS, ""),
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "CLAUDE_CODE_ENABLE_TELEMETRY": "",
-            "CLAUDE_CODE_MAX_RETRIES": "0",
-            "ENABLE_TOOL_SEARCH": "false",  # Otherwise some tools are only named in a message.
-            "OBAGENT_PROBE": str(self.notes),
-            "OBAGENT_SELECT": ",".join(self.session.select or ()),
-            **scripted.offline(self.job.with_obagent),
-            **self.job.environment,
-        }
-        # These settings outrank the user's, whose `env` would outrank the process's.
-        settings: Json = {"env": ours, "apiKeyHelper": "", "skipWebFetchPreflight": True}
-        argv = [program.path, "-p", prompt, "--no-session-persistence", "--permission-mode=manual"]
-        if self.job.with_obagent:
-            argv += ["--plugin-dir", str(_PROBE)]
-            calls = [
-                *self.session.calls,
-                *(c for child in self.session.children for c in child.calls),
-            ]
-            settings["permissions"] = {"allow": sorted({call.tool for call in calls if call.runs})}
-        else:
-            settings["disableAllHooks"] = True
-        done = subprocess.run(
-            [*argv, "--settings", json.dumps(settings)],
-            cwd=self.session.cwd,
-            env={**os.environ, **ours},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-        return done.stdout + done.stderr

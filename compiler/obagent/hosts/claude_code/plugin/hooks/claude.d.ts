@@ -20,5 +20,7 @@ export interface Setup {
   entries: string[]
   subagents: Record<string, Subagent | undefined>
   ownChildren: boolean
+  watched: string[]
+  asks: boolean
   prefix: string | null
 }

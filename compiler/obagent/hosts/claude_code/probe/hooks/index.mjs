@@ -1,5 +1,5 @@
-// Loaded only by `verify`. It stops each call just before its tool, unless the call's id starts with
-// `run`, and writes down how each one ended. A call that waits only for a person has passed.
+// Loaded only by `verify`. It stops each call just before its tool, unless the call's id starts
+// with `run`, and writes down how each one ended. A call that waits only for a person has passed.
 
 /** @import { Engine, On } from '../../plugin/hooks/claude.js' */
 
