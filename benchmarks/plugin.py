@@ -2,9 +2,9 @@
 
     python benchmarks/plugin.py [--starts N] [ENTRIES...]
 
-Every entry is selected, 200 gates bind every agent, and the log is on. All times are by the
-clock, since the judge is another process. Runs with and without the plugin take turns, so that a
-change in the machine's load hits both.
+Every entry is selected, 200 gates bind every agent, and the log is on. Each cost is given by the
+clock, then in CPU time of DSH and the judge together, which needs Linux. Runs with and without the
+plugin take turns, so that a change in the machine's load hits both.
 """
 
 import argparse
@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import git, write
 from support.dsh import Dsh, Session
 
+Times = list[float]  # By the clock, and of CPU.
 ROUNDS, CALLS, GATES = 11, 50, 200
 # Stand-ins do nothing, so that a tool's own time does not drown the difference.
 STAND_INS = ["todo_write", "read", "write", "bash", "web_fetch"]
@@ -32,17 +33,25 @@ ARGUMENTS = {
 }
 STAND_IN = """ctx.on('tools/execute', async (call, next) =>
   names.includes(call.name) ? { isError: true, content: [], error: { message: '' } } : next())"""
+CPU = """
+const read = (file) => process.getBuiltinModule('fs').readFileSync(`/proc/${file}`, 'utf8')
+const children = read(`self/task/${process.pid}/children`).split(' ').filter(Boolean)
+const cpu = () => children.reduce(
+  (sum, pid) => sum + parseInt(read(`${pid}/schedstat`)) / 1e6,
+  (process.cpuUsage().user + process.cpuUsage().system) / 1000,
+)
+"""
 MILLISECONDS_EACH = """
 const { signal } = new AbortController()
 const [tools, systemPrompt] = [ctx.get('tools'), ctx.get('systemPrompt')]
-const start = performance.now()
+const [start, before] = [performance.now(), cpu()]
 for (let n = 0; n < calls; n++) {
   const result = name
     ? await tools.execute({ callId: 'c', name, arguments: args, agent, signal })
     : await systemPrompt.assemble({ agent, scope: agent, signal })
   if (result.error?.message) throw new Error(result.error.message)
 }
-return (performance.now() - start) / calls
+return [(performance.now() - start) / calls, (cpu() - before) / calls]
 """
 
 
@@ -64,29 +73,34 @@ def policy(size: int) -> str:
     return f"session: {{enabled: true}}\nentries: {json.dumps(entries)}\ngates: {json.dumps(gates)}"
 
 
-def start_up(dsh: Dsh) -> float:
-    """Seconds from launch until a first session is ready."""
+def start_up(dsh: Dsh) -> Times:
+    """Milliseconds from launch until a first session is ready."""
     dsh.stop()
     start = time.perf_counter()
     dsh.start()
     dsh.session()
-    return time.perf_counter() - start
+    return [(time.perf_counter() - start) * 1000, dsh.js(CPU + "return cpu()")]
 
 
-def each_call(sessions: list[Session], tool: str | None) -> list[float]:
+def each_call(sessions: list[Session], tool: str | None) -> list[list[Times]]:
     """Milliseconds for a call in each session. With no tool, for assembling a prompt."""
     arguments = ARGUMENTS.get(tool, {})
-    times: list[list[float]] = [[] for _ in sessions]
+    times: list[list[Times]] = [[] for _ in sessions]
     for _ in range(ROUNDS):
         for session, found in zip(sessions, times, strict=True):
             calls = CALLS if tool else CALLS // 10
-            found.append(session.js(MILLISECONDS_EACH, name=tool, args=arguments, calls=calls))
-    return [median(found) for found in times]
+            found.append(
+                session.js(CPU + MILLISECONDS_EACH, name=tool, args=arguments, calls=calls)
+            )
+    return times
 
 
-def row(label: str, without: float, with_plugin: float) -> None:
-    more = with_plugin - without
-    print(f"  {label:<32}{without:9.3f}{with_plugin:9.3f}{more:+9.3f}{more / without:+9.1%}")
+def row(label: str, without: list[Times], with_plugin: list[Times]) -> None:
+    cells = []
+    for kind in (0, 1):
+        before, after = (median(times[kind] for times in runs) for runs in (without, with_plugin))
+        cells.append(f"{before:10.2f}{after - before:+10.2f}{after / before - 1:+9.1%}")
+    print(f"  {label:<32}{''.join(cells)}")
 
 
 def measure(size: int, starts: int) -> None:
@@ -94,9 +108,9 @@ def measure(size: int, starts: int) -> None:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         bare = stack.enter_context(Dsh(folder / "bare"))
         held = stack.enter_context(Dsh(folder / "held", policy(size)))
-        print(f"{f'{size:,} entries':<34}{'without':>9}{'with':>9}{'more':>9}")
+        print(f"{f'{size:,} entries':<34}{'without':>10}{'more':>10}{'':9}{'CPU':>10}{'more':>10}")
         runs = [(start_up(bare), start_up(held)) for _ in range(starts)]
-        row("start-up, s", *(median(run[side] for run in runs) for side in (0, 1)))
+        row("start-up, ms", *([run[side] for run in runs] for side in (0, 1)))
 
         env = {"OBAGENT_AGENT": "agent_0"}
         confined = stack.enter_context(Dsh(folder / "confined", held.plan, env=env))
