@@ -22,7 +22,7 @@ from support import git, write
 from support.dsh import Dsh, Session
 
 Times = list[float]  # By the clock, and of CPU.
-ROUNDS, CALLS, GATES = 11, 50, 200
+ROUNDS, CALLS, GATES = 11, 100, 200
 # Stand-ins do nothing, so that a tool's own time does not drown the difference.
 STAND_INS = ["todo_write", "read", "write", "bash", "web_fetch"]
 ARGUMENTS = {
@@ -130,7 +130,7 @@ def measure(size: int, starts: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("entries", nargs="*", type=int, default=[100])
-    parser.add_argument("--starts", type=int, default=15)
+    parser.add_argument("--starts", type=int, default=21)
     options = parser.parse_args()
     for size in options.entries:
         measure(size, options.starts)

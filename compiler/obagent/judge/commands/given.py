@@ -36,6 +36,7 @@ class Given:
                 self.operands.append((word, may_be_value or text.startswith("+")))
                 is_first &= may_be_value
             before = "" if is_value else text
+        self.is_plain = all(w.known and not (w.wild or w.splits) for w, _ in self.operands)
         subcommand = self.operands[0][0].text.lower() if self.operands else ""
         same = synonyms(program, subcommand)
         for option, others in same.items():
@@ -69,6 +70,10 @@ class Given:
     def meets(self, form: Closing) -> bool | Word:
         """Return whether they match, or else a word of the subcommand that might make them."""
         if not fits(form.path, self.path):
+            return False
+        # Most patterns for a program are about another of its subcommands.
+        lead = form.operands[0] if form.operands else ANY
+        if self.is_plain and ANY not in lead and lead not in self.texts:
             return False
         rest = all(map(self._has, form.options)) and all(
             any(fits(value, text) for text in self.texts) for value in form.values
