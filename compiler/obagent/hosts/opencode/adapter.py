@@ -68,7 +68,7 @@ class OpenCode:
         return {"the settings": [*self._obstacles(plans), *altered]}
 
     def trials(self) -> list[OpenCodeTrial]:
-        return [OpenCodeTrial(self.program(), self.table)]
+        return [OpenCodeTrial(self.program())]
 
     def _settings(self) -> SettingsFile:
         return SettingsFile(self.file, self.state.folder / "displaced.json")
