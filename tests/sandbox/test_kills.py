@@ -40,7 +40,7 @@ def test_a_kill_of_any_part_leaves_what_the_command_wrote_and_no_more(folder, us
     root = dsh.workspace
     project(root, {"a.txt": "", ".gitignore": "started"})
     victims = {
-        "the command": [".sh\0"],
+        "the command": ["bash\0-e\0"],
         "bubblewrap": ["--seccomp"],
         "the launcher": ["programs.launch"],
         "the judge": ["obagent.guard.process"],
@@ -57,7 +57,7 @@ def test_a_kill_of_any_part_leaves_what_the_command_wrote_and_no_more(folder, us
             assert git("status", "--short", cwd=root) == "A  deploy/notes\nA  work.txt\n"
 
             chosen = [pid for pid, line in family(host) if sign in line]
-            for pid in [host, *chosen] if victim == "all at once" else [chosen[-(sign == ".sh\0")]]:
+            for pid in [host, *chosen] if victim == "all at once" else [chosen[0]]:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             job.join()

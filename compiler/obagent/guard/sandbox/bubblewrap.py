@@ -1,12 +1,13 @@
 """A layout as the arguments of bubblewrap, on Linux."""
 
 import os
-import re
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 
+from obagent.guard.repository import upwards
 from obagent.guard.sandbox.layout import Layout
+from obagent.guard.sandbox.placeholders import is_vacant
 from obagent.guard.sandbox.shell import HIDDEN, READ, TMP, WRITE, Unavailable, program
 from obagent.judge.territory import contains
 
@@ -28,7 +29,7 @@ def failure(said: str) -> str:
     )
 
 
-def arguments(bwrap: str, layout: Layout, folder: str, placeholders: set[str]) -> list[str]:
+def arguments(bwrap: str, layout: Layout, folder: str) -> list[str]:
     """`folder` is the shell's own, and has its `tmp`."""
     argv = [bwrap, *ISOLATED, "--unshare-pid", "--unshare-ipc"]
     mounts = dict(layout.mounts)
@@ -47,7 +48,7 @@ def arguments(bwrap: str, layout: Layout, folder: str, placeholders: set[str]) -
             covers.append(path)
         else:  # Where devices are switched off, as here, nobody can open one.
             argv += ["--ro-bind", os.devnull, path]
-    argv += _unseen_by_git(layout, folder, placeholders)
+    argv += _unseen_by_git(layout, folder)
     argv += _pins(layout.pinned)  # Late, since each bind reads the list of all mounts before it.
     argv += ["--dir", layout.shell.project, "--dev", "/dev", "--proc", "/proc"]
     # Last, as mounts within them need their places made. A write there must fail, not vanish.
@@ -68,23 +69,22 @@ def _pins(paths: set[str]) -> Iterator[str]:
         yield from ("--tmpfs", twin) if os.path.isdir(path) else ("--ro-bind", os.devnull, twin)
 
 
-def _unseen_by_git(layout: Layout, folder: str, placeholders: set[str]) -> Iterator[str]:
-    """`git add -A` would stop at a hidden file, and would add a placeholder that is a file."""
-    unseen = {path for path, access in layout.mounts.items() if access == HIDDEN}
-    unseen = {path for path in unseen if not os.path.isdir(path)} | placeholders
+def _unseen_by_git(layout: Layout, folder: str) -> Iterator[str]:
+    """`git add -A` would stop at a hidden file; `clean` and `stash -u`, at what looks empty."""
+    blank = {
+        path
+        for path, access in layout.mounts.items()
+        if access == HIDDEN or (access == READ and is_vacant(path))
+    }
+    unseen = sorted(blank - {up for path in layout.mounts.keys() - blank for up in upwards(path)})
     lines: dict[str, list[str]] = {}
     for repository in layout.repositories:
-        inside = (p[len(repository.top) :] for p in sorted(unseen) if contains(repository.top, p))
-        escaped = (re.sub(r"[*?\[\\ ]", r"\\\g<0>", path).replace("\n", "?") for path in inside)
-        lines.setdefault(f"{repository.common}/info/exclude", []).extend(escaped)
+        inside = (path for path in unseen if contains(repository.top, os.path.dirname(path)))
+        if added := [*map(repository.pattern_for, inside)]:
+            exclude = repository.exclude(make=layout.access(repository.common) == WRITE)
+            if exclude and layout.access(exclude) != HIDDEN:
+                lines.setdefault(exclude, []).extend(added)
     for exclude, added in lines.items():
-        if not added or os.path.realpath(exclude) != exclude or layout.access(exclude) == HIDDEN:
-            continue
-        if not os.path.exists(exclude) and layout.access(exclude) == WRITE:
-            Path(exclude).parent.mkdir(exist_ok=True)
-            Path(exclude).touch()
-        if not os.path.isfile(exclude):
-            continue
         text = Path(exclude).read_bytes() + os.fsencode("\n".join(["", *added, ""]))
         copy = f"{folder}/exclude-{sha256(text).hexdigest()}"
         with open(os.open(copy, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:

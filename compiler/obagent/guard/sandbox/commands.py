@@ -9,6 +9,7 @@ from contextlib import suppress
 from threading import Lock, Thread
 
 from obagent.guard.sandbox import bubblewrap, seatbelt, seccomp
+from obagent.guard.sandbox.coverage import Coverage
 from obagent.guard.sandbox.layout import Layout
 from obagent.guard.sandbox.network import Network
 from obagent.guard.sandbox.notes import Notes
@@ -56,13 +57,15 @@ class Command:
             try:
                 layout = Layout(self.shell, placeholders)
                 self.quarters.notes.begin(layout)
-                order, namespaces = self._order(layout, placeholders)
+                coverage = Coverage(layout, self.quarters.folder)
+                order, namespaces = self._order(layout, coverage)
             except (Unavailable, OSError) as error:
                 _send(launcher, {"refusal": f"this command can't be confined: {error}."}, [])
                 return
             self._running = launcher, layout, {path: _inode(path) for path in layout.mounts}
             _send(launcher, order, [sweeper.pipe, *namespaces])
             _wait(launcher)
+            coverage.bring_back()
             for repository in layout.repositories:
                 if planted := repository.remove_planted():
                     self.quarters.notes.add(
@@ -87,13 +90,12 @@ class Command:
             with suppress(OSError):
                 running[0].shutdown(socket.SHUT_WR)  # Its launcher takes that for our end.
 
-    def _order(
-        self, layout: Layout, placeholders: Placeholders
-    ) -> tuple[dict[str, object], list[int]]:
+    def _order(self, layout: Layout, coverage: Coverage) -> tuple[dict[str, object], list[int]]:
         folder, network = self.quarters.folder, self.quarters.connect(self.shell)
         tmp = TMP if sys.platform == "linux" else f"{folder}/tmp"
         environment = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), tmp)
         environment |= {name: f"{tmp}/.cache/{name.lower()}" for name in _CACHES}
+        environment |= coverage.lend(tmp)
         order: dict[str, object] = {
             "environment": environment | (network.environment() if network else {})
         }
@@ -101,7 +103,7 @@ class Command:
             ports = network and [network.port, *network.forwarded]
             return order | {"argv": seatbelt.arguments(layout, folder, ports)}, []
         order |= {
-            "argv": bubblewrap.arguments(self.quarters.runner, layout, folder, placeholders.files),
+            "argv": bubblewrap.arguments(self.quarters.runner, layout, folder),
             "seccomp": seccomp.program(),
             "links": sorted(layout.links),
             "scratch": f"{folder}/scratch",

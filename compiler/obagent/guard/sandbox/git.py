@@ -1,8 +1,10 @@
 """What a repository holds and what it would run. Only commands that start no program are used."""
 
 import os
+import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from glob import escape, glob
 from typing import Generic, TypeVar
@@ -102,6 +104,20 @@ class Repository:
             return None
         os.unlink(planted)
         return planted
+
+    def exclude(self, *, make: bool) -> str | None:
+        """Return its own list of what to ignore, unless a link leads there."""
+        path = f"{self.common}/info/exclude"
+        if os.path.realpath(path) != path:
+            return None
+        if make and not os.path.exists(path):
+            with suppress(OSError):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                open(path, "x").close()
+        return path if os.path.isfile(path) else None
+
+    def pattern_for(self, path: str) -> str:
+        return re.sub(r"[*?\[\\ ]", r"\\\g<0>", path[len(self.top) :]).replace("\n", "?")
 
     def glob(self, pattern: str) -> list[str]:
         return glob(f"{escape(self.common)}/{pattern}")

@@ -37,7 +37,8 @@ class Layout:
         for path in shell.hidden:
             self._cap(path, HIDDEN)
         for path in (*shell.protected, *OWN_CODE):
-            self._cap(path, READ)
+            # A host that starts meanwhile can read an empty file of settings, but no folder.
+            self._cap(path, READ, path.endswith((".json", ".jsonc")))
         self._surveys = [self.survey, *self._twins()]
         for survey in self._surveys:
             for path in survey.closed_by_name:
@@ -100,8 +101,8 @@ class Layout:
         self.committed[repository.top] = names = sorted(found)
         return f"its index or history has {listed(map(visible, names))}"
 
-    def _cap(self, path: str, access: Access) -> None:
-        if target := self._reserve(path, access):
+    def _cap(self, path: str, access: Access, is_file: bool = False) -> None:
+        if target := self._reserve(path, access, is_file):
             self._view.cap(target, access)
 
     def _reserve(self, path: str, wanted: Access, is_file: bool = False) -> str | None:
@@ -164,8 +165,8 @@ class Layout:
         _check_size(len(self.mounts) + len(self.pinned))
         if self._placeholders:  # Another command's, which must not go while ours has a mount on it.
             for path in filter(self._is_vacant, sorted({*self.mounts, *self.pinned})):
-                if os.path.isdir(path):
-                    self._placeholders.hold(path)
+                if os.path.lexists(path):
+                    self._placeholders.hold(path, not os.path.isdir(path))
 
     def _in_writable(self, path: str) -> bool:
         return self.access(os.path.dirname(path)) == WRITE

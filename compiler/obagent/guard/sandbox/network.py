@@ -51,9 +51,9 @@ class Network:
         url = f"http://127.0.0.1:{self.port}"
         names = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), url)
         names["no_proxy"] = "localhost,127.0.0.1,::1"
-        return (
-            names | {n.upper(): value for n, value in names.items()} | {"NODE_USE_ENV_PROXY": "1"}
-        )
+        # npm's look for a newer npm would be refused, and the model told so after `npm test`.
+        node = {"NODE_USE_ENV_PROXY": "1", "npm_config_update_notifier": "false"}
+        return names | {name.upper(): value for name, value in names.items()} | node
 
     def close(self) -> None:
         for server in self._servers:

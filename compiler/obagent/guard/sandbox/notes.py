@@ -29,6 +29,9 @@ _ABOUT_SITES = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_SOCKETS = re.compile(r"(?i)(?=.*(?:not permitted|EPERM)).*(?:sock|\.pipe\b)")
+# Python names the call and the error on separate lines.
+_PYTHONS_SOCKET = re.compile(r"_socket\.socket\.__init__\(.*\n(?:[ ~^]*\n)?PermissionError")
+_NO_SOCKETS = "a confined shell can't use sockets that are files, as they could lead out."
 _ABOUT_GIT = re.compile(r"not a git repository|invalid gitfile|\.git\b", re.IGNORECASE)
 _QUOTED, _BARE = r"""['"‘`]([^'"’`]+)['"’`]""", r"""[^\s'"‘’`:,()]+"""
 
@@ -90,12 +93,14 @@ def _explain(layout: Layout, output: str, cwd: str, by_proxy: bool) -> Iterator[
             f"under {listed(bound.key for bound in sites)}, this shell has a loopback of its own, "
             "and reaches open sites only through the proxy in `HTTPS_PROXY`."
         )
+    if _PYTHONS_SOCKET.search(output):
+        yield f"{_NO_SOCKETS} In `multiprocessing`, use `spawn` or `fork`, and no `Manager`."
     lines = (line[:_LONGEST_LINE] for line in output.splitlines() if _ABOUT_FILES.search(line))
     for line in [*dict.fromkeys(lines)][:_MOST_LINES]:
         if note := next(filter(None, (_why(layout, *at) for at in _paths(line, cwd))), None):
             yield note
         elif _ABOUT_SOCKETS.match(line):
-            yield "a confined shell can't use sockets that are files, as they could lead out."
+            yield _NO_SOCKETS
 
 
 def _paths(line: str, cwd: str) -> Iterator[tuple[str, str]]:

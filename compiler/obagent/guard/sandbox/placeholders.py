@@ -2,11 +2,14 @@
 
 import fcntl
 import os
+import stat
 import subprocess
 import time
 from contextlib import suppress
 
-from obagent.guard.sandbox.programs.sweep import MARK, is_marked, opened, remove
+from obagent.guard.repository import work_tree
+from obagent.guard.sandbox.git import Repository
+from obagent.guard.sandbox.programs.sweep import MARK, clear, is_marked, opened, set_lines
 from obagent.guard.sandbox.shell import Unavailable
 from obagent.guard.sandbox.starting import python
 
@@ -20,12 +23,12 @@ class Sweeper:
         options = {"cwd": "/", "start_new_session": True, "stdout": quiet, "stderr": quiet}
         subprocess.run(python("sweep", folder), stdin=output, check=True, **options)  # type: ignore[call-overload]
         os.close(output)
-        self._told: set[str] = set()
+        self._told: set[bytes] = set()
 
-    def tell(self, path: str) -> None:
-        if path not in self._told:
-            os.write(self.pipe, os.fsencode(path) + b"\0")
-            self._told.add(path)
+    def tell(self, *fields: str | bytes) -> None:
+        if (record := b"".join(os.fsencode(each) + b"\0" for each in fields)) not in self._told:
+            os.write(self.pipe, record)
+            self._told.add(record)
 
 
 class Placeholders:
@@ -33,28 +36,33 @@ class Placeholders:
         self._sweeper = sweeper
         self._locks: dict[str, int] = {}
         self._made: set[str] = set()
-        self.files: set[str] = set()
+        self._unseen: dict[str, tuple[str, bytes]] = {}
 
     def hold(self, path: str, file: bool = False) -> None:
         """Make it, or share it with the command that did. Raise `OSError` if it can't be made."""
         if path in self._locks:
             return
-        self._sweeper.tell(path)
+        exclude, lines = self._unseen[path] = _unseen_by_git(path) if file else ("", b"")
+        self._sweeper.tell(path, exclude, lines)
+        if exclude:
+            set_lines(exclude, lines, True)
         for _ in range(200):
             with suppress(FileExistsError):
                 _make(path, file)
                 self._made.add(path)
             with suppress(FileNotFoundError, BlockingIOError):  # Another is just removing it.
                 self._locks[path] = _locked(path)
-                self.files |= {path} if file else set()
+                if exclude:  # The last to hold it may have just taken them out.
+                    set_lines(exclude, lines, True)
                 return
             time.sleep(0.005)
         raise Unavailable(f"another program keeps a lock on {path}. End it, or remove that path")
 
     def release(self) -> None:
-        for path in sorted(self._locks, reverse=True):
-            os.close(self._locks.pop(path))
-            remove(path, path in self._made)
+        for path in sorted(self._unseen, reverse=True):
+            if path in self._locks:
+                os.close(self._locks.pop(path))
+            clear(path, *self._unseen.pop(path), path in self._made)
 
 
 def is_vacant(path: str) -> bool:
@@ -67,10 +75,22 @@ def is_vacant(path: str) -> bool:
         return False
 
 
+def _unseen_by_git(path: str) -> tuple[str, bytes]:
+    """Return the file that keeps a path out of git's sight, and the lines for it."""
+    if top := work_tree(os.path.dirname(path)):
+        repository = Repository.at(top, top)
+        if exclude := repository.exclude(make=True):
+            owner = f"# obagent, while a command runs in {top!a}"
+            return exclude, os.fsencode(f"\n{owner}\n{repository.pattern_for(path)}\n")
+    return "", b""
+
+
 def _make(path: str, file: bool) -> None:
     if file:
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o644 | MARK))
-        os.utime(path, (0, 0))  # So that even `touch` counts as a write.
+        with open(os.open(path, os.O_CREAT | os.O_EXCL, 0o444 | MARK)) as made:
+            # Once it is writable, even `touch` counts as a write.
+            os.utime(made.fileno(), (0, 0))
+            os.fchmod(made.fileno(), os.fstat(made.fileno()).st_mode | stat.S_IWUSR)
     else:
         os.mkdir(path, 0o755 | MARK)
 
