@@ -33,17 +33,6 @@ def dsh(browser, tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="module")
-def shared(browser, dsh):
-    with open_page(browser, conversation(dsh)) as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(shared):
-    return shared.move_on()
-
-
 @pytest.fixture
 def new_conversation(browser, dsh):
     with open_page(browser, conversation(dsh)) as opened:

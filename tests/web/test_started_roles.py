@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from support.dsh import call, refused
 from support.hub import role
 from support.roles import branch_of, plan_with, settle, start_role, states
-from support.web import conversation, open_page, web_dsh
+from support.web import conversation, web_dsh
 
 WRITER = role("writer", required=["filesystem.read", "filesystem.write"])
 SCRIBE = role("scribe", denied=["filesystem.write"])
@@ -31,17 +31,6 @@ def dsh(browser, tmp_path_factory):
         plan = plan_with(ENTRIES, WRITER, SCRIBE)
     with web_dsh(folder, plan) as running:
         yield running
-
-
-@pytest.fixture(scope="module")
-def shared(browser, dsh):
-    with open_page(browser, conversation(dsh)) as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(shared):
-    return shared.move_on()
 
 
 def choose(page, name):
