@@ -151,6 +151,8 @@ def test_a_gate_can_list_its_agents(whom, bound):
         ("gates: {g: {read: [./secrets/], except: [docs/]}}", "idle-pattern", "within"),
         ("gates: {g: {fetch: [a.com], except: [b.com]}}", "idle-pattern", "within"),
         ("gates: {g: {run: [git push], except: [npm test]}}", "idle-pattern", "within"),
+        ("gates: {g: {fetch: [a.com], except: ['*']}}", "idle-pattern", "except less"),
+        ("entries: {general: {only: {read: [a/], write: [b/]}}}", "idle-pattern", "`only.read`"),
         ("entries: {code_review: {only: {write: [docs/]}}}", "idle-pattern", "filesystem.write"),
     ],
 )
@@ -343,3 +345,27 @@ class TestDefaults:
         )
         plan = compiled(Path("policy.yml").read_text().split("\n", 2)[2])
         assert plan.view().verdict("skill") == verdict(plan, MAIN, "read", ".env") == "deny"
+
+
+@pytest.mark.parametrize(
+    ("gate", "held", "open_"),
+    [
+        ("write: [./makefile]", "write: ./makefile", "write: ./Makefile"),
+        ("write: [./Docs/]", "write: ./Docs/api/", "write: ./docs/api/"),
+        ("read: [//proc/, //sys/]", "read: //sys/", "read: //proc/self/environ"),
+    ],
+)
+def test_a_check_fails_on_what_no_mount_holds(gate, held, open_):
+    body = "gates: {g: {%s}}\nchecks: {c: {agent: main, cannot: [{%s}]}}"
+
+    assert failure(body % (gate, held)) is None
+    assert "main → bash" in failure(body % (gate, open_))
+
+
+def test_a_line_in_doubt_is_told_to_be_plain_and_not_what_the_gate_advises():
+    plan = compiled("gates: {wiping: {run: [rm -rf], message: Ask a person.}}")
+
+    assert decision(plan, MAIN, "run", "$PY -V").reason == (
+        "the gate `wiping` closes running `rm -rf`, which this line might do: "
+        "the program `$PY` is not known until it runs; spell it out."
+    )

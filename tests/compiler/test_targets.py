@@ -73,3 +73,9 @@ def test_a_fetch_tool_that_cannot_be_held_to_sites_closes_for_those_bound():
     assert (
         view.verdict("web_fetch") == plan.view().decide("web_fetch", "general").verdict == "allow"
     )
+
+
+def test_no_fetch_tool_closes_for_an_entry_that_has_none():
+    entry = "{when: W., persona: P., capabilities: [shell.execute], only: {fetch: []}}"
+
+    assert on_host(compiled(f"entries: {{tester: {entry}}}"), BARE).unfetched == ()

@@ -153,6 +153,10 @@ def target_of(verb, example):
 def compare(old, new, verbs, seen):
     changes = diff_plans(old, new)
     gains = [change for change in changes if change.effect == "widen"]
+    for freed in [gain for gain in gains if gain.summary.endswith(("a sandbox", "'s proxy"))]:
+        agent = freed.subject.split(", ")[0]
+        assert Oracle(old, agent).rules.sandboxed != Oracle(new, agent).rules.sandboxed
+        gains.remove(freed)  # It is no gain of a path or a site, and must not stand in for one.
     seen[bool(gains)] += 1
     assert changes or old == new
     for agent in ("main", *AGENTS):

@@ -308,3 +308,18 @@ def test_a_site_rule_that_closed_nothing_more_may_have_closed_a_hosts_fetch_tool
     assert summaries(listed % "fetch: ['*']", listed % "") == snapshot(
         ["widen: `docs` can now fetch on OpenCode", "neutral: `docs`: `only.fetch` is removed"]
     )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "ability"),
+    [
+        ("fetch: ['*']", "", "run commands outside a sandbox"),
+        ("fetch: ['*'], write: []", "write: []", "reach the network past the sandbox's proxy"),
+    ],
+)
+def test_a_rule_that_only_brings_a_sandbox_counts(old, new, ability):
+    """Outside it a shell has git's hooks, sockets such as Docker's, and ssh."""
+    old, new = TESTER % old, TESTER % new
+
+    assert f"+ `tester` can now {ability}" in diff(old, new)
+    assert f"- `tester` can no longer {ability}" in diff(new, old)

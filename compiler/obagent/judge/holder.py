@@ -4,6 +4,8 @@ from collections.abc import Set
 from functools import cached_property, lru_cache
 from typing import Literal
 
+from msgspec.structs import replace
+
 from obagent.judge.bounds import Bound
 from obagent.judge.paths import Location, PathSet, pattern_for
 from obagent.judge.paths.pattern import parsed
@@ -17,6 +19,7 @@ from obagent.plan.record import Names
 Hold = Literal["judged", "shell", "loose"]
 
 _FILE_VERBS: tuple[Verb, ...] = ("read", "write")
+_PROC = PathSet.closing(["//proc/"])
 _GIT = PathSet.closing([".git"]) & PathSet.PROJECT
 
 
@@ -37,10 +40,13 @@ class Holder:
                 ways.setdefault(hold_of(tool), []).append(tool)
         return ways
 
-    def paths(self, verb: Verb, hold: Hold) -> PathSet:
+    def paths(self, verb: Verb, hold: Hold, spelled: str = "") -> PathSet:
+        """`spelled` is a pattern whose letter case a new file would have."""
         if hold == "judged":
             return self._territory(verb) - self.rules.closed_paths(verb)
-        held = (bound for bound in self.rules.on(verb) if bound.sandbox and hold == "shell")
+        held = [bound for bound in self.rules.on(verb) if bound.sandbox and hold == "shell"]
+        if spelled and verb == "write":
+            held = [_in_the_case_of(spelled, bound) for bound in held]
         return PathSet.EVERYTHING - PathSet.union(_mounted(bound, verb) for bound in held)
 
     def sites(self, hold: Hold) -> SiteSet:
@@ -69,6 +75,8 @@ class Holder:
             why = "a sandbox can't ask" if bound.action == "ask" else "it has `sandbox: false`"
             return f"{why}, so it holds only for a line as typed"
         match action:
+            case Read(location) if _PROC.matches(location):
+                return "a sandbox has a `/proc` of its own, and hides none of it"
             case Read(location) if not _mounted(bound, "read").matches(location):
                 return "outside the project, a sandbox hides only what `~/` or `//` names"
             case Write(location) if not _mounted(bound, "write").matches(location):
@@ -126,7 +134,19 @@ def _mounted(bound: Bound, verb: Verb) -> PathSet:
             (p for p in bound.patterns if parsed(p, False).is_named), bound.except_
         )
     placed = (p for p in bound.patterns if parsed(p, False).anchor)
-    return PathSet.closing(placed, bound.except_) | (bound.paths & PathSet.PROJECT)
+    return (PathSet.closing(placed, bound.except_) - _PROC) | (bound.paths & PathSet.PROJECT)
+
+
+def _in_the_case_of(spelled: str, bound: Bound) -> Bound:
+    """A mount for `./docs/` does not stop a new `Docs`."""
+    start = parsed(spelled, False).start
+
+    def is_other_case(pattern: str) -> bool:
+        pairs = zip(parsed(pattern, False).start, start, strict=False)
+        return any(own != name and own.casefold() == name.casefold() for own, name in pairs)
+
+    kept = bound.patterns and tuple(p for p in bound.patterns if not is_other_case(p))
+    return bound if kept == bound.patterns else replace(bound, patterns=kept)
 
 
 def _wherever(folder: str) -> PathSet:

@@ -85,7 +85,13 @@ def _fetch_gates(plan: Plan) -> Iterator[tuple[str, Gate]]:
     """A fetch tool that can't be held to sites is closed to whoever a site rule binds."""
     bound = {f"gates.{name}": rule.applies_to for name, rule in plan.rules.items() if rule.fetch}
     for id, entry in plan.entries.items():
-        if entry.child and entry.child.only and entry.child.only.fetch is not None:
+        child = entry.child
+        if (
+            child
+            and child.only
+            and child.only.fetch is not None
+            and {*child.tools} & {*FETCH_TOOLS}
+        ):
             bound[f"entries.{id}.only.fetch"] = (id,)
     message = "This host can't hold that tool to a list of sites."
     for key, whom in bound.items():

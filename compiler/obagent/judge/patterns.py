@@ -37,6 +37,13 @@ def opens_no_more(verb: Verb, patterns: Sequence[str], bound: Sequence[str]) -> 
     return (paths.PathSet.opening(patterns) - paths.PathSet.opening(bound)).is_empty()
 
 
+def closes_nothing(verb: Verb, patterns: Sequence[str], except_: Sequence[str]) -> bool:
+    """Whether exceptions undo a gate. A closing pattern takes more than the same text opens."""
+    if verb == "fetch":
+        return sites.SiteSet.closing(patterns, except_).is_empty()
+    return verb != "run" and paths.PathSet.closing(patterns, except_).is_empty()
+
+
 def opens_nothing(verb: Verb, exception: str, closed: Sequence[str]) -> bool:
     if verb == "run":
         return not any(commands.overlap(pattern, exception) for pattern in closed)

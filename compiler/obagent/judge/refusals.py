@@ -8,7 +8,7 @@ from obagent.plan.model import Verb
 
 _DOING = {"read": "reading", "write": "changing", "run": "running", "fetch": "fetching from"}
 _REPORT = "Report what is missing."
-_MOST_LISTED = 20
+_MOST_LISTED, _MOST_FILES = 20, 5
 
 
 def of(bound: Bound, agent: str, verb: Verb, target: str) -> Decision:
@@ -33,24 +33,25 @@ def of_unclear_url(bound: Bound) -> Decision:
 
 def _only(bound: Bound, agent: str, fault: str) -> Decision:
     verb = "fetch from" if bound.verb == "fetch" else bound.verb
-    allowed = f"only {_all(bound)}" if bound.except_ else "nothing"
+    allowed = f"only {listed(bound.except_, most=_MOST_LISTED)}" if bound.except_ else "nothing"
     return Decision("deny", (bound.key,), f"`{agent}` may {verb} {allowed}, and {fault}. {_REPORT}")
 
 
 def _gate(bound: Bound, what: str, doubt: str = "") -> Decision:
     does = "asks before" if bound.action == "ask" else "closes"
-    sentences = [f"the gate `{bound.key.removeprefix('gates.')}` {does} {what}.", doubt]
-    if bound.action == "deny" and not doubt:
-        open_ = bound.except_ and f"It lets through {_all(bound)}."
+    rule = f"the gate `{bound.key.removeprefix('gates.')}` {does} {what}"
+    if doubt:  # The gate's own message is about a line that surely meets it.
+        return Decision(bound.action, (bound.key,), f"{rule}, which this line might do: {doubt}.")
+    sentences = [f"{rule}."]
+    if bound.action == "deny":
+        # Another site or command may do instead, but seldom another file.
+        most = _MOST_LISTED if bound.verb in ("run", "fetch") else _MOST_FILES
+        open_ = bound.except_ and f"It lets through {listed(bound.except_, most=most)}."
         sentences += [
             open_ or "",
             "" if bound.message else "Do without, or report that you need it.",
         ]
     return Decision(bound.action, (bound.key,), " ".join(filter(None, [*sentences, bound.message])))
-
-
-def _all(bound: Bound) -> str:
-    return listed(bound.except_, most=_MOST_LISTED)
 
 
 def _quoted(text: str) -> str:

@@ -22,8 +22,8 @@ from obagent.source.node import Node
 
 _GAPS: dict[tuple[Hold, Verb], str] = {
     ("shell", "read"): "a shell is held only by a `deny` gate that does not say `sandbox: false`",
-    ("shell", "write"): "a shell can make a new file that a wildcard or a bare name matches, and "
-    "is held only by a `deny` gate that does not say `sandbox: false`",
+    ("shell", "write"): "a shell can make a new file that a wildcard or a bare name matches, or in "
+    "other letter case, and is held only by a `deny` gate that does not say `sandbox: false`",
     ("shell", "fetch"): "a shell can use an address in place of a closed name: close `*` with a "
     "sandboxed gate, and list what stays open under `except`",
 }
@@ -87,8 +87,10 @@ class PatternClaim:
         return None
 
     def _reached(self, holder: Holder, hold: Hold) -> PatternSet[Any, Any]:
-        reached = holder.sites(hold) if self.verb == "fetch" else holder.paths(self.verb, hold)
-        return claimed(self.verb, self.pattern, opening=False) & reached
+        members = claimed(self.verb, self.pattern, opening=False)
+        if self.verb == "fetch":
+            return members & holder.sites(hold)
+        return members & holder.paths(self.verb, hold, self.pattern)
 
     def lack(self, reach: Reach, agent: str) -> str | None:
         reached = (

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Set
 
 from obagent.diagnostics import Diagnostic, Position, refusal
-from obagent.judge.patterns import mistake, opens_nothing
+from obagent.judge.paths import PathSet
+from obagent.judge.patterns import closes_nothing, mistake, opens_nothing
 from obagent.passes.toolbox import items_at
 from obagent.plan.model import VERBS, Verb
 from obagent.plan.names import POWER_OF
@@ -28,11 +29,24 @@ def check_only(policy: Policy, id: str, powers: Set[str]) -> Iterator[Diagnostic
     for verb in VERBS:
         items = items_at(policy, path := ("entries", id, "only", verb))
         _check_count(policy, path, len(items))
-        yield from wrong_patterns(verb, items, opening=True)
+        yield from (wrong := [*wrong_patterns(verb, items, opening=True)])
+        if verb == "write" and not wrong:
+            yield from _unreadable(policy, id, items)
         if items and POWER_OF[verb] not in powers:
             message = f"`{id}` can't {verb} at all, so `only.{verb}` does nothing"
             help = f"`only` grants nothing: give the entry `{POWER_OF[verb]}`, or remove this"
             yield _idle(message, policy.key_at(*path), help)
+
+
+def _unreadable(policy: Policy, id: str, written: list[Node]) -> Iterator[Diagnostic]:
+    only = policy.entries[id].only
+    if not only or only.read is None or any(mistake("read", p, opening=True) for p in only.read):
+        return
+    readable = PathSet.opening(only.read)
+    for item in written:
+        if (PathSet.opening([item.data]) & readable).is_empty():
+            message = f"`{id}` can't read `{item.data}`, so it can't write there either"
+            yield _idle(message, item.at, "list it under `only.read` too")
 
 
 def wrong_patterns(verb: Verb, items: list[Node], *, opening: bool) -> Iterator[Diagnostic]:
@@ -69,6 +83,9 @@ def _wrong_gate(policy: Policy, path: KeyPath, gate: Gate) -> Iterator[Diagnosti
 
 def _idle_exceptions(policy: Policy, path: KeyPath, gate: Gate) -> Iterator[Diagnostic]:
     closed = [pattern for verb in gate.verbs for pattern in getattr(gate, verb)]
+    if gate.except_ and closes_nothing(gate.verbs[0], closed, gate.except_):
+        message = f"`{path[1]}` closes nothing: its exceptions open all of it"
+        yield _idle(message, policy.key_at(*path, "except"), "except less, or remove the gate")
     for item in items_at(policy, (*path, "except")):
         if not item.source.built_in and opens_nothing(gate.verbs[0], item.data, closed):
             message = f"`{item.data}` is no exception: `{path[1]}` closes none of it"

@@ -27,6 +27,7 @@ from obagent.review.diff.entries import ENTRY_FIELDS
 from obagent.review.diff.gates import GATE_FIELDS
 from obagent.review.diff.hosts import host_changes
 from obagent.review.diff.roles import ROLE_FIELDS
+from obagent.review.diff.rules.confinement import confinement_changes
 from obagent.review.diff.rules.wording import rule_changes
 from obagent.review.diff.settings import SETTING_FIELDS
 from obagent.review.diff.tools import tool_changes
@@ -49,7 +50,8 @@ def diff_plans(old: Plan | None, new: Plan, *, prompts: bool = True) -> list[Cha
     findings = _FIELDS.walk(Spot((), old, new, both))
     if not prompts:
         findings = (replace(found, pieces=()) for found in findings)
-    changes = [*tool_changes(both), *rule_changes(both), *host_changes(both), *_grouped(findings)]
+    kinds = (tool_changes, rule_changes, confinement_changes, host_changes)
+    changes = [*(change for kind in kinds for change in kind(both)), *_grouped(findings)]
     return sorted(changes, key=lambda change: EFFECTS.index(change.effect))
 
 

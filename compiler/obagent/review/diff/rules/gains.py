@@ -18,7 +18,7 @@ def rule_gains(before: Access, after: Access, *, sure_only: bool) -> RuleGains:
     search = Search()
     found = [
         (opening, agents)
-        for agents in _alike(before, after)
+        for agents in alike(before, after)
         for opening in Openings(before.holder(agents[0]), after.holder(agents[0]), search)
     ]
     used = {(o.rule, part.pattern) for o, _ in found if o.manner != "idle" for part in o.parts}
@@ -37,7 +37,7 @@ def rule_gains(before: Access, after: Access, *, sure_only: bool) -> RuleGains:
     return gains
 
 
-def _alike(before: Access, after: Access) -> Iterable[list[str]]:
+def alike(before: Access, after: Access) -> Iterable[list[str]]:
     """Group the agents that a changed rule binds, so that each kind is compared once."""
     old, new = before.plan.rules, after.plan.rules
     changed = {
