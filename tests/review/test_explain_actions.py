@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
-from support import obagent, policy, write
+from support import git, obagent, policy, write
 
 POLICY = """
 gates:
@@ -94,3 +94,22 @@ Children that have it: `general` and DSH's own children.
 )
 def test_mistakes(arguments, status):
     assert obagent(f"explain {arguments}").exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("verb", "text", "words"),
+    [
+        ("write", ".git/hooks/pre-commit", "git"),
+        ("write", "~/.dsh/cordis.patch.yml", "own files"),
+        ("run", "cat a.*", '"keys" closes reading "a.key"'),
+        ("run", "obagent host uninstall", "no agent may run"),
+    ],
+)
+def test_it_knows_what_the_guard_finds_on_the_disk(verb, text, words):
+    write("a.key", ""), git("init", "-q")
+
+    answer = json.loads(obagent(f"explain --{verb} '{text}' --format json").stdout)
+
+    tool = "bash" if verb == "run" else "write"
+    [chain] = [chain for chain in answer["chains"] if tool in chain["tools"]]
+    assert chain["verdict"] == "closed" and words in chain["steps"][-1]["message"]

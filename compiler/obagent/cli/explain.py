@@ -14,6 +14,7 @@ from obagent.plan.model import VERBS
 from obagent.plan.names import MAIN
 from obagent.review.explain import explain
 from obagent.review.explain.actions import explain_action
+from obagent.review.explain.guarded import Guarded
 from obagent.review.explain.output import render_json, render_markdown, render_text
 from obagent.review.explain.question import Question
 from obagent.source.reader import WORK_TREE
@@ -48,7 +49,8 @@ def command(words: tuple[str, ...], agent: str, form: str, **actions: str | None
         folder = here if here.is_relative_to(place.boundary) else place.boundary
         sources = [place.file.name, *result.draft.sources]
         own_files = patterns_at(roots, [str(place.file.parent)], sources)
-        question = Question(*asked[0], roots, str(folder))
+        guard = Guarded(result.draft, str(place.file), str(place.boundary))
+        question = Question(*asked[0], roots, str(folder), guard)
         explanation = explain_action(result.draft, result.grants, question, agent, own_files)
     else:
         explanation = explain(result.draft, result.grants, name, agent)

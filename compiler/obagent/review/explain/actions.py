@@ -27,7 +27,7 @@ from obagent.review.explain.explanation import (
 )
 from obagent.review.explain.main_steps import of_main
 from obagent.review.explain.question import Question
-from obagent.review.explain.steps import Step, Trace
+from obagent.review.explain.steps import Mark, Step, Trace
 
 _DOING = {"read": "reading", "write": "writing", "run": "running", "fetch": "fetching"}
 
@@ -105,15 +105,23 @@ class _Asker:
             )
             alike.setdefault(standing, []).append(tool)
         steps = [*self._rules(holder, hold)]
-        if verdict == "deny" and all(step.bearing != "closes" for step in steps):
-            steps.append(Step("closes", _OTHERWISE_CLOSED[self.question.verb]))
-        elif verdict == "allow":
+        bearing: Mark = "closes" if verdict == "deny" else "asks"
+        if verdict == "allow":
             steps.append(Step("opens", "nothing else closes it" if steps else "no rule closes it"))
+        elif all(step.bearing != bearing for step in steps):
+            steps.append(Step(bearing, self._otherwise(holder, hold)))
         for standing, some in alike.items():
             gated = at_start.get(some[0], "allow") != "allow"
             yield Chain(
                 (*some,), standing, (*steps, *(of_main(self.trace, some[0]) if gated else ()))
             )
+
+    def _otherwise(self, holder: Holder, hold: Hold) -> str:
+        """Say why, where no pattern meets the question as it is spelled."""
+        if all(holder.reaches(action, hold) for action in self.question.actions):
+            reason = self.question.decision(holder).reason.replace("`", '"')
+            return f"on this machine the agent is told {quoted(reason)}"
+        return _OTHERWISE_CLOSED[self.question.verb]
 
     def _rules(self, holder: Holder, hold: Hold) -> Iterator[Step]:
         for bound in holder.rules.bounds:

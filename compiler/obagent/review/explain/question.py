@@ -4,19 +4,21 @@ import os
 
 from obagent.diagnostics import refusal
 from obagent.judge import commands
-from obagent.judge.decision import Verdict, strictest
+from obagent.judge.decision import Decision, Verdict, strictest
 from obagent.judge.holder import Hold, Holder
 from obagent.judge.paths import Location, Roots
-from obagent.judge.rules import Action, Fetch, Read, Rulebook, Run, Write
+from obagent.judge.rules import Action, Fetch, Read, Run, Write
 from obagent.judge.sites import Site
 from obagent.plan.model import Verb
 from obagent.plan.record import Names
+from obagent.review.explain.guarded import Guarded
 
 
 class Question:
     """One action. A relative path starts in `folder`, and need not exist."""
 
-    def __init__(self, verb: Verb, text: str, roots: Roots, folder: str) -> None:
+    def __init__(self, verb: Verb, text: str, roots: Roots, folder: str, guard: Guarded) -> None:
+        self._guard = guard
         self.verb, self.text, self.roots, self.folder = verb, text, roots, folder
         self.actions: list[Action]
         if verb == "run":
@@ -37,8 +39,10 @@ class Question:
             self.roots.locate(p, is_folder) for p in dict.fromkeys([name, os.path.realpath(name)])
         ]
 
-    def verdict(self, rules: Rulebook) -> Verdict:
-        return strictest(map(rules.decide, self.actions)).verdict
+    def decision(self, holder: Holder) -> Decision:
+        """For a tool whose arguments are judged."""
+        on_disk = self._guard.decide(holder.agent, self.verb, self.text, self.folder)
+        return strictest([*map(holder.rules.decide, self.actions), on_disk])
 
     def tools(self, holder: Holder, typed: Names) -> dict[Hold, list[str]]:
         if self.verb != "run":
@@ -50,4 +54,4 @@ class Question:
         reached = (holder.reaches(action, hold) for action in self.actions)
         if not all(reached):
             return "deny"
-        return self.verdict(holder.rules) if hold == "judged" else "allow"
+        return self.decision(holder).verdict if hold == "judged" else "allow"
