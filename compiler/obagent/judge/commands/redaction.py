@@ -26,6 +26,10 @@ _RANDOM = re.compile(
     r"|(?<![A-Za-z\d])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16,}"
     r"|(?<![\w-])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 )
+# A webhook's or a bot's token is a part of its URL's path.
+_TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[^/?#]*[A-Z\d])[^/?#]{16,}")
+_QUERY = re.compile(r"(?s)^([\w-]+[.:][\w.:-]*\w(?:/[^?]*)?\?)[^=]+$")  # With no scheme or name.
+_HEADER = re.compile(r"[\w-]+:(?!//)(?=.)")
 # Short options whose value is a password or a request's content, by a word that came before.
 _SECRET_OPTIONS = {
     **dict.fromkeys(
@@ -90,16 +94,19 @@ def without_secrets(text: str) -> str:
         if has_user:
             user, _, rest = rest.rpartition("@")
             rest = DROPPED if re.search("[?#].*=", user[:_LONGEST_WORD]) else f"{DROPPED}@{rest}"
-        text = scheme + slashes + re.sub(r"(?s)([?#]).+", rf"\1{DROPPED}", rest)
+        rest = re.sub(r"(?s)([?#]).+", rf"\1{DROPPED}", rest)
+        text = scheme + slashes + _TOKEN_IN_PATH.sub(DROPPED, rest)
     else:
         text = re.sub(r"(?s)^[^/@:=]*:[^/]*@", f"{DROPPED}@", text)
+        text = _QUERY.sub(rf"\1{DROPPED}", text[: _LONGEST_WORD + 1])
     text = text if len(text) <= _LONGEST_WORD else text[: _LONGEST_WORD - 1] + DROPPED
     name, equals, value = text.partition("=")
     if value:
         plain_option = name.startswith("--") and not _SECRET_NAME.search(name)
         value = without_secrets(value) if plain_option and "=" not in value else DROPPED
     label, colon, rest = name.partition(":")
-    name = label + colon + DROPPED if rest and _SECRET_NAME.search(label) else name
+    if rest and (_SECRET_NAME.search(label) or label.lower().startswith("x-")):
+        name = label + colon + DROPPED
     return _RANDOM.sub(DROPPED, name) + equals + value
 
 
@@ -126,7 +133,7 @@ def _kept(script: Script) -> Iterator[tuple[Word, str]]:
 
 
 def _arguments(words: list[Word]) -> Iterator[tuple[Word, str]]:
-    letters, is_value, prints, program = "", False, False, ""
+    letters, is_value, prints, program, last = "", False, False, "", ""
     for word in words:
         text, kept = word.text, _plain(word)
         is_option = text.startswith("-")
@@ -137,12 +144,16 @@ def _arguments(words: list[Word]) -> Iterator[tuple[Word, str]]:
             kept = without_secrets(attached[0]) + DROPPED
         elif program in ("curl", "wget") and re.match("--(?!url=|output|request)[^=]*=.", text):
             kept = f"{without_secrets(text.partition('=')[0])}={DROPPED}"
+        elif last == "-H" and _HEADER.match(text):
+            kept = DROPPED
         yield word, kept
+        last = text
         sends = program in ("curl", "wget") and text.startswith("--") and text in VALUED[program]
         is_value = bool(attached and attached[0] == text) or (
             sends and not re.match("--(?:url$|output|request)", text)
         )
-        named = "=" not in text and "/" not in text and _SECRET_NAME.search(text[-40:])
+        key = text.rpartition("/:")[2]  # As in npm's `//registry/:_authToken`.
+        named = "=" not in key and "/" not in key and _SECRET_NAME.search(key[-40:])
         is_value |= bool(named) and (is_option or text != "auth")
         if not is_option:
             name = base_name(text)
