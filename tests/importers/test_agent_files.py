@@ -15,6 +15,7 @@ BASH = {"bash", "pwsh", "job_kill", "job_list", "job_output"}
 TERMINALS = {f"terminal_{verb}" for verb in ("close", "list", "open", "read", "send", "signal")}
 SHELLS = BASH | TERMINALS | {"run_code"}
 FULL = LOOK | WEB | SHELLS | {"edit", "write", "git_read", "skill", "todo_write"}
+BY_NAME = FULL - {"skill", "todo_write", "git_read"}  # What capabilities give on every host.
 
 
 def agent(fields="", name="scout", path=None, body="Look around.\n"):
@@ -124,7 +125,7 @@ warning[not-imported]: a policy has no tool for children like `Task`
         ("permission: {grep: {'pass*': deny}}", FULL - {"grep"}, "takes all of `grep` away"),
         ("permission:\n  *: deny", set(), "not what OpenCode reads"),
         ("permissions: {edit: deny}", set(), "not what OpenCode reads"),
-        ('disallowedTools: "*Fetch"', FULL - {"web_fetch", "skill", "todo_write"}, "not `full`"),
+        ('disallowedTools: "*Fetch"', BY_NAME - {"web_fetch"}, "not `full`"),
         ("disallowedTools: Write|Edit", FULL - {"write", "edit"}, None),
         ("disallowedTools: Task, Agent(x)", FULL, None),
         ("disallowedTools: Skill(pdf)", FULL - {"skill"}, "takes all of `Skill` away"),
@@ -148,7 +149,7 @@ warning[not-imported]: a policy has no tool for children like `Task`
         ("disallowedTools: Write,\nEdit", set(), "not a list"),
         ("disallowedTools: '*'", set(), None),
         ("disallowedTools:", FULL, None),
-        ("disallowedTools: mcp__*", FULL - {"skill", "todo_write"}, "is not `full`"),
+        ("disallowedTools: mcp__*", BY_NAME, "is not `full`"),
         ("tools: Read, Write\ndisallowedTools: [Write]", READ, None),
         ("allowed-tools: Read", READ, "`allowed-tools` is no key"),
         ("allowedTools: [Read]", READ, "`allowedTools` is no key"),

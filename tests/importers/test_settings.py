@@ -8,7 +8,9 @@ import pytest
 from inline_snapshot import snapshot
 
 from obagent.judge.commands import parse
+from obagent.judge.hosted import on_host
 from obagent.judge.rules import Rules, Run
+from obagent.policy.inventory import host_table
 from support import obagent, policy, write
 
 AGENT = "---\ndescription: Finds things.\n{}\n---\nLook around.\n"
@@ -291,3 +293,21 @@ def test_real_settings_carry_over(data):
         )
         carried, lost = carried + found["rulesCarried"], lost + found["rulesLost"]
     assert carried > 100 and carried / (carried + lost) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("here", "targets"),
+    [(["claude-code"], ["claude-code"]), (["opencode"], ["opencode", "claude-code"])],
+)
+def test_a_new_policy_is_not_for_dsh_where_only_other_hosts_are(
+    imported, monkeypatch, here, targets
+):
+    monkeypatch.setattr("obagent.hosts.adapter.hosts_here", lambda: here)
+    claude(deny=["Bash(git push:*)"])
+    assert imported(".").policy["host"]["targets"] == targets
+
+
+def test_an_agent_that_loses_a_tool_by_pattern_still_runs_on_its_own_host(imported):
+    write(".claude/agents/scout.md", AGENT.format('disallowedTools: "*Fetch"'))
+    plan = imported(".").plan
+    assert "scout" in on_host(plan, host_table("claude-code")).plan.entries

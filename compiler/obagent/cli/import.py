@@ -58,8 +58,9 @@ def command(
     if policy.exists() and any(policy.samefile(path) for path in paths):
         raise click.UsageError("the policy can't be one of the files to import")
     cap = None if max_capabilities is None else max_capabilities.replace(",", " ").split()
+    targets = [] if dsh_home or policy.exists() else _first_targets()
     try:
-        outcome, losses = import_into(policy, paths, dsh_home, cap, write=not dry_run)
+        outcome, losses = import_into(policy, paths, dsh_home, cap, targets, write=not dry_run)
     except Refusal as refusal:
         if format == "json":
             print_json({"changed": False} | json.loads(render_json(refusal.diagnostics)))
@@ -77,3 +78,11 @@ def command(
     unchanged = f"{policy} is unchanged" if policy.exists() else "Nothing to import"
     done = f"{'Would write' if dry_run else 'Wrote'} {policy}" if outcome.changed else unchanged
     say(f"{done}: {', '.join(facts)}")
+
+
+def _first_targets() -> list[str]:
+    """On a machine with only other hosts, a plan for DSH could not be installed."""
+    from obagent.hosts.adapter import hosts_here
+
+    found = hosts_here()
+    return [] if "dsh" in found else found

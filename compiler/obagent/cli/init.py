@@ -5,7 +5,7 @@ import click
 from obagent.cli.arguments import DEFAULT_POLICY, FILE
 from obagent.diagnostics import refusal
 from obagent.diagnostics.wording import visible
-from obagent.hosts.adapter import adapters, is_here
+from obagent.hosts.adapter import hosts_here
 from obagent.policy.builtin import FOLDER
 from obagent.policy.editor_schema import editor_schema
 from obagent.source.write import write_atomically
@@ -27,7 +27,7 @@ def command(policy: Path) -> None:
 
 def _starter() -> str:
     text = (FOLDER / "starter.yml").read_text("utf-8")
-    if not (found := [name for name, adapter in adapters().items() if is_here(adapter())]):
+    if not (found := hosts_here()):
         return text
     hosts = f"host:\n  targets: [{', '.join(found)}]  # The hosts that were found here.\n"
     return text.replace("\nsession:\n", f"\n{hosts}\nsession:\n", 1)

@@ -80,6 +80,11 @@ def is_here(host: Adapter) -> bool:
     return host.folder.is_dir() or host.find_program() is not None
 
 
+def hosts_here() -> list[str]:
+    """Return the targets of a new policy."""
+    return [name for name, adapter in adapters().items() if is_here(adapter())]
+
+
 def is_wired(host: Adapter) -> bool:
     """Say whether the host's own files mention obagent."""
     try:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from obagent.diagnostics import Diagnostic, in_reading_order
-from obagent.diagnostics.wording import counted
 from obagent.edits.importers.ids import natural_id
 from obagent.edits.importers.merge import Merger
 from obagent.edits.importers.powers import cap_agents
@@ -20,12 +19,16 @@ def import_into(
     paths: Sequence[Path],
     home: Path | None,
     cap: Sequence[str] | None = None,
+    targets: Sequence[str] = (),
     *,
     write: bool = True,
 ) -> tuple[Outcome, Sequence[Diagnostic]]:
-    """Raise `Refusal`, with nothing written, unless the result compiles."""
+    """Raise `Refusal`, with nothing written, unless the result compiles.
+
+    `targets` are those that a new policy starts with, in place of the default.
+    """
     with editing(Path(os.path.realpath(policy))) as edit:
-        target = Target(edit)
+        target = Target(edit, targets)
         draft = read_sources(paths, home, target.grants.toolbox.powers.keys(), target.inputs)
         if target.is_new:
             draft.switch_on()
@@ -51,7 +54,7 @@ def import_into(
     outcome.numbered = [id for agent, id in added.items() if id != natural_id(agent)]
     tighter = [found for found in target.compiled.diagnostics if found.code == "tighter-on-host"]
     if tighter and changed:
-        count = counted(len(tighter), "thing")
-        outcome.notes.append(f"`compile` warns of {count} such as: {tighter[0].message}")
+        more = f"; `obagent compile` lists {len(tighter) - 1:,} more" * (len(tighter) > 1)
+        outcome.notes.append(f"Tighter than written: {tighter[0].message}{more}")
     outcome.diff = target.diff() if changed and not write else ""
     return outcome, in_reading_order(draft.losses)

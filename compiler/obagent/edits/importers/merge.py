@@ -57,7 +57,7 @@ class Merger:
 
     def add_targets(self, coming: Sequence[Agent]) -> None:
         hosts = {agent.host: agent.at for agent in coming if agent.host} | self.draft.hosts
-        targets = self.target.compiled.plan.targets if self.target.compiled.plan else ()
+        targets = self.target.targets
         if new := sorted((host.name, at) for host, at in hosts.items() if host.name not in targets):
             stated = self.target.root.find("host", "targets")
             names = [*(stated.data if stated else targets), *(name for name, _ in new)]
@@ -81,7 +81,7 @@ class Merger:
             id, keys = self.ids.setdefault(agent, agent.name), dict(agent.keys)
             rules: list[Rule] = []
             if agent.request:
-                keys |= power_keys(id, agent.request, grants, draft)
+                keys |= power_keys(id, agent.request, grants, draft, self.target.targets)
                 rules = fit_rules(id, agent.request, keys, grants)
             if agent.overrides:
                 self.override(id, keys, agent.at)

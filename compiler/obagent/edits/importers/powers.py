@@ -45,7 +45,9 @@ def bindings(agents: Iterable[Agent], grants: Grants) -> Iterator[Setting]:
                     yield Setting(("capabilities", name), [tool], request.at)
 
 
-def power_keys(name: str, request: Request, grants: Grants, draft: Draft) -> dict[str, Any]:
+def power_keys(
+    name: str, request: Request, grants: Grants, draft: Draft, targets: Sequence[str]
+) -> dict[str, Any]:
     known = grants.toolbox.powers.keys()
     denied, grants = request.denies(known), grants.of(name)
     if request.allowed is None:
@@ -65,6 +67,8 @@ def power_keys(name: str, request: Request, grants: Grants, draft: Draft) -> dic
         message = f"`denyTools` can't name {every(unmatched, 'or')} yet, so the agent is not `full`"
         draft.lose(request.at, message, "it gets each capability by name, but no skills or to-dos")
         wanted = {*grants.tools_of(grants.toolbox.bindings)} - denied
+        if {*targets} != {"dsh"}:  # No other host could run an entry that asks for it.
+            wanted.discard("git_read")
     else:
         wanted = covered(request.allowed, known) - denied
         _note_ungivable(request, wanted, grants, draft)

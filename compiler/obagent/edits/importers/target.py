@@ -25,12 +25,14 @@ _PROMPTS = "prompts"
 
 
 class Target:
-    def __init__(self, edit: Edit) -> None:
+    def __init__(self, edit: Edit, targets: Sequence[str]) -> None:
         self.edit, self.path, self.name, self.root = edit, edit.path, edit.name, edit.root
         self._header: Changes = {}
         self.is_new = self.root.data is None
         if self.is_new:
             self._header = {("version",): 1, ("defaultsRevision",): current_revision()}
+            if targets:
+                self._header = {**self._header, ("host", "targets"): [*targets]}
             edit.change(self._header)
         self.provenance = Provenance(self.path)
         self.compiled = edit.compile()
@@ -42,6 +44,10 @@ class Target:
     def grants(self) -> Grants:
         assert self.compiled.grants, "the last try compiled"
         return self.compiled.grants
+
+    @property
+    def targets(self) -> Sequence[str]:
+        return self.compiled.plan.targets if self.compiled.plan else ()
 
     def add_prompt(self, id: str, text: str) -> str:
         """Find the text a file that is free, or that holds it already."""
