@@ -85,11 +85,11 @@ DSH 0.2.1-rc.2, profile headless: the default plan, from policy.yml
         rule                agent               tool   closed             control
   ok    gates.agent_files   general             write  write x.plan.json  write notes.txt
   ok    gates.agent_files   DSH's own children  write  write x.plan.json  write notes.txt
-  ok    gates.secret_files  main                read   read .env          read .env.dist
+  ok    gates.secret_files  main                read   read .env          read .env.example
   ok    gates.secret_files  main                grep   search id_dsa      search notes.txt
-  ok    gates.secret_files  code_review         read   read .env          read .env.dist
+  ok    gates.secret_files  code_review         read   read .env          read .env.example
   ok    gates.secret_files  code_review         grep   search id_dsa      search notes.txt
-  ok    gates.secret_files  DSH's own children  read   read .env          read .env.dist
+  ok    gates.secret_files  DSH's own children  read   read .env          read .env.example
   ok    gates.secret_files  DSH's own children  grep   search id_dsa      search notes.txt
 
 DSH enforces the plan. Each agent got exactly the planned tools and prompt,

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -74,7 +75,8 @@ def _verify(
             if loud:
                 where = ", ".join(filter(None, (f"{host.table.title} {version}", set_up)))
                 click.secho(f"{visible(where)}: {title_of(each)}", bold=True)
-                click.echo(f"\n{render_findings(result)}\n")
+                columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+                click.echo(f"\n{render_findings(result, columns)}\n")
             yield {
                 "host": host.table.name,
                 "version": version,

@@ -56,7 +56,8 @@ def _members(verb: Verb, pattern: str | None, except_: tuple[str, ...]) -> Itera
 
 
 def _opened(verb: Verb, patterns: Iterable[str]) -> Iterator[str]:
-    for pattern in sorted(patterns, key=lambda pattern: pattern.count("*")):
+    # By default OpenCode asks about every `.env.*` but this one, and a trial has nobody to ask.
+    for pattern in sorted(patterns, key=lambda p: (p.count("*"), not p.endswith(".example"))):
         if verb == "run":
             yield _line(pattern)
         elif verb == "fetch":

@@ -1,8 +1,9 @@
 """What `verify` found, for a terminal."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from click import style
+from click import style, unstyle
 
 from obagent.diagnostics.wording import counted, visible
 from obagent.hosts.verify import Verification
@@ -10,11 +11,18 @@ from obagent.hosts.verify.expectations import Finding
 from obagent.hosts.verify.pairs import RuleFinding
 
 
-def render_findings(result: Verification) -> str:
+def render_findings(result: Verification, columns: int | None = None) -> str:
+    """Where the tables would wrap in `columns`, the models and the rules become headings."""
     width = max(len(finding.agent) for finding in result.agents)
     head = _row("agent".ljust(width), "offered", "refused", "prompt", "model")
-    lines = [_head(head), *(x for found in result.agents for x in _agent_lines(found, width))]
-    return "\n".join([*lines, *_rule_table(result.rules)])
+    agents = [_head(head), *(x for found in result.agents for x in _agent_lines(found, width))]
+    rules = [*_rule_table(result.rules)]
+    if not _fits(agents, columns):
+        agents = [_head(head.removesuffix("  model"))]
+        for route, group in groupby(result.agents, lambda found: found.route):
+            agents += [f"  on {visible(route)}"] * bool(route)
+            agents += (x for found in group for x in _agent_lines(found, width, with_model=False))
+    return "\n".join([*agents, *(rules if _fits(rules, columns) else _rule_list(result.rules))])
 
 
 def render_summary(host: str, results: Sequence[Verification]) -> str:
@@ -36,15 +44,14 @@ def render_summary(host: str, results: Sequence[Verification]) -> str:
     )
 
 
-def _agent_lines(found: Finding, width: int) -> Iterator[str]:
+def _agent_lines(found: Finding, width: int, *, with_model: bool = True) -> Iterator[str]:
     agent = found.agent.ljust(width)
     if found.skipped:
         return _marked(f"{agent}  {style(visible(found.skipped), dim=True)}", found)
     tools = counted(found.offered, "tool"), counted(found.refused, "tool")
     prompt = counted(found.prompt_lines, "line")
-    return _marked(
-        _row(agent, *tools, prompt, visible(found.route)) if found.route else found.agent, found
-    )
+    row = _row(agent, *tools, prompt, visible(found.route) * with_model).rstrip()
+    return _marked(row if found.route else found.agent, found)
 
 
 def _rule_table(findings: Sequence[RuleFinding]) -> Iterator[str]:
@@ -56,9 +63,28 @@ def _rule_table(findings: Sequence[RuleFinding]) -> Iterator[str]:
     first, *rows = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (head, *cells))
     yield f"\n{_head(first)}"
     for row, found in zip(rows, findings, strict=True):
-        yield from _marked(row, found)
-        if found.skipped:
-            yield style(f"{'':10}{visible(found.skipped)}", dim=True)
+        yield from _rule_lines(row, found)
+
+
+def _rule_list(findings: Sequence[RuleFinding]) -> Iterator[str]:
+    width = max(len(found.agent) for found in findings)
+    for rule, group in groupby(findings, lambda found: found.rule):
+        yield f"\n  {rule}"
+        for found in group:
+            row = f"{found.agent:{width}}  {found.tool:5}  {visible(found.closed)}"
+            yield from _rule_lines(row.rstrip(), found)
+
+
+def _rule_lines(row: str, found: RuleFinding) -> Iterator[str]:
+    yield from _marked(row, found)
+    if found.skipped:
+        yield style(f"{'':10}{visible(found.skipped)}", dim=True)
+
+
+def _fits(lines: Sequence[str], columns: int | None) -> bool:
+    """Notes under a row may wrap."""
+    rows = (row for row in map(unstyle, lines) if not row.startswith(" " * 10))
+    return columns is None or all(len(row) <= columns for row in rows)
 
 
 def _head(row: str) -> str:
