@@ -287,3 +287,13 @@ def test_installs_at_the_same_time_all_count(home, folder):
     index = json.loads((home / "obagent" / "installed.json").read_text())
     assert {*index["workspaces"]} == {str(path.resolve()) for path in folders}
     assert (home / "cordis.patch.yml").read_text().count("obagentPolicy") == 1
+
+
+def test_a_long_prompt_does_not_bury_what_needs_consent(home):
+    install(NO_WRITE)
+    write("long.md", "A line.\n" * 200)
+    policy(SCOUT % "{file: long.md}")
+    result = obagent("host install")
+    assert codes(result) == ["needs-consent"]
+    assert "lines, which `obagent diff` shows" in result.stdout
+    assert "A line." not in result.stdout and "{+Scout.+}" in result.stdout

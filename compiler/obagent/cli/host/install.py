@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from obagent.cli.host.options import (
     as_warnings,
@@ -20,7 +21,10 @@ from obagent.hosts.choosing import Hosts
 from obagent.hosts.consent import Replacement, Review
 from obagent.pipeline.plans import plan_of
 from obagent.review.diff import diff_plans
+from obagent.review.diff.change import Change
 from obagent.review.diff.text import render_changes
+
+_MOST_LINES = 10  # Of one change to a prompt.
 
 
 @click.command()
@@ -87,7 +91,7 @@ def _shown(replacement: Replacement) -> str:
     if replacement.old is None:
         return "what is installed can't be read, so this may give agents more power"
     changes = diff_plans(replacement.old, replacement.new)
-    click.echo(render_changes(changes))
+    click.echo(render_changes([*map(_brief, changes)]))
     if stranded := replacement.stranded:
         names = visible(listed(stranded, most=len(stranded)))
         click.echo(f"Existing children of {names} can no longer resume.\n")
@@ -97,6 +101,15 @@ def _shown(replacement: Replacement) -> str:
     if root := replacement.new_root:
         return f"this moves the project root to `{root}`, so the rules cover other files"
     return ""
+
+
+def _brief(change: Change) -> Change:
+    """A long prompt would push what needs consent off the screen."""
+    lines = sum(text.count("\n") for excerpt in change.excerpts for _, text in excerpt.pieces)
+    if lines <= _MOST_LINES:
+        return change
+    note = f"about {lines:,} lines, which `obagent diff` shows"
+    return replace(change, excerpts=(), details=(*change.details, note))
 
 
 def _homes(hosts: Sequence[Adapter], joint: str) -> str:
