@@ -9,6 +9,8 @@ from pathlib import Path
 from stat import S_IXOTH
 from tempfile import TemporaryDirectory
 
+from msgspec.structs import replace
+
 from obagent.diagnostics import Diagnostic, Refusal
 from obagent.guard.claude_code.client import MANAGED, user_home
 from obagent.guard.claude_code.session import NESTED
@@ -29,21 +31,31 @@ def switched_off(plans: Plans, *, managed: bool) -> Iterator[Diagnostic]:
     """Look at the administrator's settings, the user's, and those of each governed folder."""
     administrators = _administrators()
     folders = dict.fromkeys(folder or Path.cwd() for folder in plans)
-    users = [Path(user_home(), "settings.json")]
+    users = [own := Path(user_home(), "settings.json")]
     users += [f / ".claude" / n for f in folders for n in ("settings.json", "settings.local.json")]
     confines = any(map(_confines, plans.values()))
     for file in dict.fromkeys(administrators + users):
-        with suppress(Refusal):  # Claude Code takes nothing from such a file.
+        try:
             root = jsonc.parse(read_source(file), strict=True)
-            yield from _switches(root, file in administrators, managed)
-            if confines and (node := _set(root, "sandbox", "enabled")):
-                message = f"{NESTED}, so an agent that a rule on files or sites binds has no shell"
-                help = "switch this off, or give those gates `sandbox: false`"
-                yield _fault(node, message, help, error=False)
+        except Refusal as refused:  # Claude Code takes nothing from such a file.
+            if file in users and file != own and file.is_file() and file.stat().st_size:
+                yield from map(_ignored, refused.diagnostics)
+            continue
+        yield from _switches(root, file in administrators, managed)
+        if confines and (node := _set(root, "sandbox", "enabled")):
+            message = f"{NESTED}, so an agent that a rule on files or sites binds has no shell"
+            help = "switch this off, or give those gates `sandbox: false`"
+            yield _fault(node, message, help, error=False)
     for name in () if managed else _HOOKS_OFF:
         if os.environ.get(name) not in _OFF:
             message = f"`{name}` is set, with which Claude Code runs no hook"
             yield Diagnostic(code="not-enforced", message=message, help="unset it")
+
+
+def _ignored(fault: Diagnostic) -> Diagnostic:
+    """The plan holds without a project's settings, but the project's own rules don't."""
+    message = f"Claude Code ignores this whole file, and the rules in it: {fault.message}"
+    return replace(fault, message=message, severity="warning")
 
 
 def _switches(root: Node, by_administrator: bool, managed: bool) -> Iterator[Diagnostic]:
