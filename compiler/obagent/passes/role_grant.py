@@ -120,7 +120,7 @@ class RoleGrant:
         return None
 
     def _unenforceable(self, at: Position) -> Iterator[Diagnostic]:
-        """Report what the role demands of a host that DSH can't give it."""
+        """Report what the role demands of a host that obagent can't give it."""
         isolation = self.written.fields["isolation"].fields
         demands = [
             (isolation["scope"], "a process of its own", self.spec.isolation.scope == "process"),
@@ -138,7 +138,7 @@ class RoleGrant:
             if demanded:
                 yield Diagnostic(
                     code="unenforceable-role",
-                    message=f"`{self.name}` needs {what}, which DSH can't give a child",
+                    message=f"`{self.name}` needs {what}, which obagent can't give a child",
                     at=at,
                     related=(Related("the role asks for it here", node.at),),
                     help="use another role",
