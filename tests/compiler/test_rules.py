@@ -143,6 +143,7 @@ def test_a_gate_can_list_its_agents(whom, bound):
         ),
         ("gates: {g: {read: [a], run: [rm]}}", "conflicting-keys", "Make it two"),
         ("gates: {secret_files: {tools: [bash]}}", "conflicting-keys", "Make it two"),
+        ("gates: {secret_files: {read: []}}", "invalid-value", "`disabled: true`"),
         ("gates: {g: {run: [rm], action: select}}", "invalid-value", "`deny` or `ask`"),
         ("gates: {g: {run: [rm], sandbox: false}}", "misplaced-key", "remove it"),
         ("gates: {g: {run: [rm], appliesTo: [genral]}}", "unknown-entry", "`general`"),

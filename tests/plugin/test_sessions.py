@@ -203,6 +203,7 @@ def test_a_root_that_runs_as_an_entry_is_asked_about_and_selects_nothing(start):
     assert session.command("/ob select general")["kind"] == "error"
     root = session.run(call("write", file_path="made", content=""))
     assert "write" in root.tools and "requires approval" in root.results[0].text
+    assert "obagent: the gate `confirm`" in root.results[0].text
 
 
 def test_a_root_that_runs_as_an_entry_keeps_to_the_allowed_models(start):

@@ -15,7 +15,7 @@ from obagent.passes.toolbox import (
     unknown_tool,
     unknown_tools,
 )
-from obagent.plan.model import Agents, Gate
+from obagent.plan.model import VERBS, Agents, Gate
 from obagent.plan.record import names
 from obagent.policy import model
 from obagent.policy.builtin import built_in
@@ -58,6 +58,14 @@ def _mistakes(policy: Policy, name: str, toolbox: Toolbox, known: Set[str]) -> I
     gate, path = policy.gates[name], ("gates", name)
     if not gate.if_present:
         yield from unknown_agents(policy, items_at(policy, (*path, "appliesTo")), _IF_PRESENT)
+    own = built_in("defaults").data["gates"].get(name, {})
+    if (own.keys() & VERBS) and not (gate.verbs or gate.tools or gate.capabilities):
+        message, help = f"`{name}` is left with nothing to close", "write `disabled: true` instead"
+        if not gate.disabled:
+            yield Diagnostic(
+                code="invalid-value", message=message, at=policy.key_at(*path), help=help
+            )
+        return
     if (
         not policy.is_built_in(*path, "sandbox")
         and {*gate.verbs} <= {"run"}

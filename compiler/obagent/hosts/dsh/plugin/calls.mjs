@@ -13,6 +13,7 @@ import { wholeTool } from './whole-tools.mjs'
 const NOBODY_IS_ASKED =
   'Nobody is asked under Full access, so this is refused. A person can switch the session to a ' +
   'mode that asks.'
+const NOT_APPROVED = /^Error: (the user rejected tool|tool "\S+" requires approval)/
 
 /**
  * @param {Context} ctx
@@ -67,6 +68,15 @@ export function checkCalls(ctx, governor) {
     },
     { prepend: true },
   )
+
+  // Where a call was not approved, DSH's answer does not say which rule asked.
+  ctx.on('tools/post-execute', async (call, result, next) => {
+    const [decision, asked] = [await next(), decisions.get(call)]
+    if (asked?.verdict !== 'ask' || decision.kind !== 'accept' || 'value' in decision) return decision
+    if (!result.isError || !NOT_APPROVED.test(textOf(result.content))) return decision
+    const why = { type: 'text', text: `\nobagent: ${asked.reason} Report that you need it.` }
+    return { ...decision, content: [...(decision.content ?? result.content), why] }
+  })
 
   ctx.on('tools/result', (call, { content }) => {
     if (decisions.get(call)?.verdict !== 'ask') return
