@@ -126,3 +126,11 @@ def test_verify_asks_no_real_model_when_no_plugin_loads(rig, version):
     done = rig.obagent("host scan -o tools.json", env={"OPENCODE_PURE": "1"})
     assert done.returncode and "loads no plugin" in done.stderr
     assert len(rig.model.requests) == before
+
+
+def test_a_trial_needs_no_model_of_the_users_own(rig):
+    write(rig.project / "opencode.json", '{"model": "needs-a-key/x"}')
+    done = rig.obagent("host scan -o tools.json")
+    (rig.project / "opencode.json").unlink()
+    assert done.returncode == 0, done.stderr
+    assert "bash" in json.loads((rig.project / "tools.json").read_text())["tools"]

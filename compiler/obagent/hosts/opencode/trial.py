@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from click import unstyle
+
 from obagent.diagnostics import Diagnostic
 from obagent.guard.opencode.instance import ASIDE, Json, plan_names
 from obagent.guard.opencode.messages import STAND_IN, route_of
@@ -23,6 +25,7 @@ _PROBE = Path(__file__).with_name("probe") / "index.mjs"
 _NAME, _MODEL = STAND_IN.split("/")  # The first also names the trial's command and its own agent.
 _STOPPED = "it would have run"  # As the probe says.
 _CONTENT = "OPENCODE_CONFIG_CONTENT"
+_ERRORS = ("--print-logs", "--log-level", "ERROR")  # Otherwise it says only "Unexpected error".
 
 
 class OpenCodeTrial:
@@ -110,7 +113,15 @@ class _Turn(Turn):
         )
 
     def launch(self, program: Program, prompt: str) -> str:
-        probe = {"url": self.model.url, "notes": str(self.notes), "prompt": prompt}
+        said = self._launch(program, {"prompt": prompt})
+        # The user's own model may be one that needs a key, or the network, to be listed.
+        if "ProviderModelNotFoundError" in said and not self.noted(f"{prompt}.model"):
+            (self.notes / "settings").unlink(missing_ok=True)
+            return self._launch(program, {"prompt": prompt, "startOn": STAND_IN})
+        return said
+
+    def _launch(self, program: Program, command: Json) -> str:
+        probe = {"url": self.model.url, "notes": str(self.notes), **command}
         ours = {
             "OBAGENT_PROBE": json.dumps({**probe, "provider": _NAME, "model": _MODEL}),
             "OBAGENT_SELECT": ",".join(self.session.select or ()),
@@ -127,7 +138,7 @@ class _Turn(Turn):
             **self.job.environment,
         }
         done = subprocess.run(
-            [program.path, "run", "--title", "obagent", "--command", _NAME],
+            [program.path, "run", "--title", "obagent", "--command", _NAME, *_ERRORS],
             cwd=self.session.cwd,
             env={**os.environ, **ours},
             stdin=subprocess.DEVNULL,
@@ -135,7 +146,8 @@ class _Turn(Turn):
             encoding="utf-8",
             errors="replace",
         )
-        return "it loads no plugin here. " * (not self.has_probe()) + done.stdout + done.stderr
+        said = re.sub(r'(?m)^timestamp=.*? error="(.*?)"(?: cause=.*)?$', r"\1", done.stderr)
+        return "it loads no plugin here. " * (not self.has_probe()) + unstyle(done.stdout + said)
 
 
 def _with_probe(text: str) -> str:

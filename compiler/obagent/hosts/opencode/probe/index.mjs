@@ -5,7 +5,7 @@ import { join } from 'node:path'
 
 /** @typedef {Record<string, any>} Fields */
 
-const { url, notes, prompt, provider, model } = JSON.parse(process.env.OBAGENT_PROBE ?? '')
+const { url, notes, prompt, startOn, provider, model } = JSON.parse(process.env.OBAGENT_PROBE ?? '')
 
 /** @type {(file: string, value: unknown) => void} */
 const note = (file, value) => appendFileSync(join(notes, file), `${JSON.stringify(value)}\n`)
@@ -22,7 +22,7 @@ export default async function probe({ client }) {
       config.provider = { ...config.provider, [provider]: scripted }
       config.enabled_providers &&= [...config.enabled_providers, provider]
       // The trial runs this command, so that no model is asked unless this plugin has loaded.
-      config.command = { ...config.command, [provider]: { template: prompt } }
+      config.command = { ...config.command, [provider]: { template: prompt, model: startOn } }
       config.agent = { ...config.agent, [provider]: { mode: 'subagent' } }
       config.experimental = { ...config.experimental, continue_loop_on_deny: true }
       Object.assign(config, { share: 'disabled', snapshot: false })
