@@ -257,3 +257,9 @@ def test_a_host_has_its_own_names_and_lacks_what_it_cannot_run():
     assert "code_review (it has no" in " ".join(obagent("show --host claude-code").stdout.split())
     assert "DSH's own children" in obagent("show --host dsh").stdout
     assert obagent("show --host codex").exit_code == 2
+
+
+def test_a_plan_for_one_other_host_is_shown_as_that_host_runs_it():
+    policy("host: {targets: [claude-code]}\nsession: {enabled: true}")
+    shown = obagent("show").stdout
+    assert shown == obagent("show --host claude-code").stdout and "model-made" not in shown

@@ -194,7 +194,7 @@ def test_opencode_s_agents(imported):
     assert done.losses == snapshot(
         [
             ".opencode/agents/banned.md:1: `banned` is left out: no agent may start it",
-            ".opencode/agents/scribe.md:3: the rules for every agent on read still hold here",
+            ".opencode/agents/scribe.md:3: the `read` rules for every agent still hold for this one",
             "opencode.json:25: `thief` is left out: it has no prompt or description",
             "opencode.json:27: `../secret.txt` is left out of the prompt: it is outside the project",
             "opencode.json:34: `gone` is left out: it is disabled",

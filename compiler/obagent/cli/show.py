@@ -37,6 +37,13 @@ def command(
     table = _table_of(host) if host else None
     selection = None if select is None else select.replace(",", " ").split()
     plan = plan_of(file)
+    if (
+        form == "text"
+        and not (host or agent)
+        and len(plan.targets) == 1
+        and "dsh" not in plan.targets
+    ):
+        table = _table_of(plan.targets[0])  # The plan also has what only DSH could run.
     sight = Sight(plan.view(selection, enabled=False if off else None), table)
     if form == "html":
         from obagent.review.html import render_html

@@ -22,7 +22,8 @@ def idleness(host: Host, plan: Plan) -> Iterator[Diagnostic]:
     if "dock" not in host.features and not on_host(plan, host).plan.view().active:
         yield _warning(
             "no-active-entry",
-            f"no entry is active, and {host.title} has no dock to select one",
+            f"no entry is active, and {host.title} has no dock to select one, "
+            "so no subagent can start, not even its own",
             "set `session.enabled` and an entry's `selected` in the policy, "
             "or start the host with `OBAGENT_SELECT=ID`",
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence, Set
 from pathlib import Path
 
 from obagent.diagnostics import Position, Related
+from obagent.diagnostics.wording import listed
 from obagent.edits.importers.agent_files import read_agent_file
 from obagent.edits.importers.draft import OPENCODE, Agent, Draft, Rule
 from obagent.edits.importers.dsh_files import File, Found, find, home_files, read_file
@@ -107,7 +108,7 @@ def _is_usable(agent: Agent, denials: Sequence[Rule], draft: Draft) -> bool:
         draft.lose(agent.at, f"`{agent.name}` is left out: it has no prompt or description", help)
     else:
         if agent.request and (kinds := agent.request.reopens & draft.closed_kinds):
-            message = f"the rules for every agent on {' and '.join(sorted(kinds))} still hold here"
+            message = f"the {listed(sorted(kinds))} rules for every agent still hold for this one"
             help = "no entry overrides a gate; to exempt this one, set the gate's `appliesTo`"
             draft.lose(agent.request.at, message, help)
         return True

@@ -19,7 +19,8 @@ def render_findings(result: Verification, columns: int | None = None) -> str:
     rules = [*_rule_table(result.rules)]
     if not _fits(agents, columns):
         agents = [_head(head.removesuffix("  model"))]
-        for route, group in groupby(result.agents, lambda found: found.route):
+        for route in sorted(dict.fromkeys(found.route for found in result.agents), key=bool):
+            group = (found for found in result.agents if found.route == route)
             agents += [f"  on {visible(route)}"] * bool(route)
             agents += (x for found in group for x in _agent_lines(found, width, with_model=False))
     return "\n".join([*agents, *(rules if _fits(rules, columns) else _rule_list(result.rules))])
