@@ -58,6 +58,20 @@ Calls
 """)
 
 
+def test_the_calls_fit_a_narrow_terminal(busy, monkeypatch):
+    monkeypatch.setattr("obagent.cli.audit.terminal_columns", lambda: 50)
+    calls = obagent("audit --agent tester --refused").stdout.partition("Calls\n")[2]
+    assert re.sub(r"\d", "0", calls) == snapshot("""\
+  0000-00-00
+  00:00:00  tester  deny  bash `npm run lint`
+                          entries.tester.only.run
+  00:00:00  tester  deny  bash `npm run lint`
+                          entries.tester.only.run
+  00:00:00  tester  deny  bash `pip install x`
+                          entries.tester.only.run
+""")
+
+
 def test_json_has_the_documented_fields(busy):
     call = logged()[1]
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", call.pop("time"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from obagent.cli.host.options import with_hosts
-from obagent.cli.output import report
+from obagent.cli.output import report, terminal_columns
 from obagent.guard.audit.record import Logged
 from obagent.hosts.choosing import Hosts
 from obagent.review.audit.exchange import render_calls
@@ -68,7 +68,7 @@ def audit(
         sys.stdout.writelines(render_calls(calls))
     elif (summary := Summary(calls)).latest:
         unused = {} if refused else unused_powers(hosts, summary, agent)
-        click.echo(render_audit(summary, unused), nl=False)
+        click.echo(render_audit(summary, unused, terminal_columns()), nl=False)
     else:
         narrowed = since or refused or agent or workspace
         click.echo("No such calls are logged." if narrowed else "No calls are logged.")

@@ -1,5 +1,7 @@
 """How commands print."""
 
+import shutil
+import sys
 from collections.abc import Sequence
 
 import click
@@ -19,6 +21,11 @@ def report(diagnostics: Sequence[Diagnostic]) -> None:
 def say(line: str) -> None:
     """Print a line that may quote a user's text, which stays text."""
     click.echo(without_log_commands(visible(line)))
+
+
+def terminal_columns() -> int | None:
+    """None for a pipe or a file, where a line may be of any length."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
 def print_json(value: object) -> None:

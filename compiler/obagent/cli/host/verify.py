@@ -1,5 +1,4 @@
 import json
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -16,7 +15,7 @@ from obagent.cli.host.options import (
     title_of,
     workspace_option,
 )
-from obagent.cli.output import print_json, report
+from obagent.cli.output import print_json, report, terminal_columns
 from obagent.diagnostics import Diagnostic, Refusal, has_errors, refusal
 from obagent.diagnostics.json import render_json
 from obagent.diagnostics.progress import progress
@@ -75,8 +74,7 @@ def _verify(
             if loud:
                 where = ", ".join(filter(None, (f"{host.table.title} {version}", set_up)))
                 click.secho(f"{visible(where)}: {title_of(each)}", bold=True)
-                columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-                click.echo(f"\n{render_findings(result, columns)}\n")
+                click.echo(f"\n{render_findings(result, terminal_columns())}\n")
             yield {
                 "host": host.table.name,
                 "version": version,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from textwrap import wrap
 
 from click import style
 
@@ -20,14 +21,14 @@ _VERDICTS: tuple[Verdict, ...] = ("allow", "ask", "deny")
 _COLOURS = {"ask": "yellow", "deny": "red"}
 
 
-def render_audit(summary: Summary, unused: Mapping[str | None, Unused]) -> str:
+def render_audit(summary: Summary, unused: Mapping[str | None, Unused], columns: int | None) -> str:
     sections = [
         [_headline(summary)],
         _agents(summary),
         [*_stopped(summary, "deny", "Refused")],
         [*_stopped(summary, "ask", _asked(summary))],
         *([*_unused(source, each)] for source, each in unused.items()),
-        _calls(summary),
+        _calls(summary, columns),
     ]
     return without_log_commands("\n\n".join("\n".join(each) for each in sections if each) + "\n")
 
@@ -73,16 +74,29 @@ def _unused(source: str | None, unused: Unused) -> Iterator[str]:
     yield from [f"  {named(idle, 8)} made no call"] * bool(idle)
 
 
-def _calls(summary: Summary) -> list[str]:
+def _calls(summary: Summary, columns: int | None) -> list[str]:
     title = "Calls"
     if summary.verdicts.total() > len(summary.latest):
         title = f"The last {len(summary.latest)} calls (--format json has all)"
-    lines = _table([*map(_row, summary.latest)])
+    rows = [*map(_row, summary.latest)]
+    lines = _table(rows)
+    if columns and max(map(len, lines)) + 2 > columns:
+        lines = [*_narrow(rows, columns - 2)]
     coloured = (
         style(line, fg=_COLOURS.get(call.verdict))
         for line, call in zip(lines, summary.latest, strict=True)
     )
     return [style(title, bold=True), *(f"  {line}" for line in coloured)]
+
+
+def _narrow(rows: Sequence[Sequence[str]], width: int) -> Iterator[str]:
+    """Each day is named once, and what is too long goes on under its own column."""
+    starts = _table([[time[11:], agent, verdict] for time, agent, verdict, *_ in rows])
+    indent, day = max(map(len, starts)) + 2, ""
+    for start, (time, *_, tool, what) in zip(starts, rows, strict=True):
+        lines = wrap(f"{tool} {what}", max(width - indent, 20), break_on_hyphens=False)
+        heading, day = f"{time[:10]}\n  " * (time[:10] != day), time[:10]
+        yield heading + start.ljust(indent) + f"\n  {'':{indent}}".join(lines)
 
 
 def _row(call: Logged) -> list[str]:
