@@ -74,11 +74,15 @@ def policy(size: int) -> str:
 
 
 def start_up(dsh: Dsh) -> Times:
-    """Milliseconds from launch until a first session is ready."""
+    """Milliseconds from launch until a first turn has ended.
+
+    Not just until a session exists: DSH puts off some 200 ms of its own work, which comes before or
+    after that moment as the order of its events has it, but always before the first turn.
+    """
     dsh.stop()
     start = time.perf_counter()
     dsh.start()
-    dsh.session()
+    dsh.session().run()
     return [(time.perf_counter() - start) * 1000, dsh.js(CPU + "return cpu()")]
 
 

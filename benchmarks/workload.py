@@ -42,7 +42,7 @@ _bindings: {
 }
 #Policy: {
 	version!:          1
-	defaultsRevision!: 5
+	defaultsRevision!: 6
 	vars: [string]: string
 	allowlists: capabilities: [...#Capability]
 	entries: [=~"^[a-z][a-z0-9_]{1,46}$"]: #Entry

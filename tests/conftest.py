@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 pytest.register_assert_rewrite("support")
 
@@ -13,6 +14,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+# Hypothesis also draws from the constants of whatever is imported, which differs from run to run.
+providers._get_local_constants = lambda: providers._local_constants
 
 # `make test-quick` leaves out a test that is marked `slow`, lies in one of these folders, takes one
 # of these fixtures, or whose module imports one of these helpers.

@@ -2,8 +2,9 @@
 
 import io
 import json
+import re
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
@@ -40,6 +41,8 @@ def test_the_yaml_reader_agrees_with_ruamel(value, flow, width, newline):
     reference.default_flow_style, reference.width = flow, width
     reference.dump({"first": value, "again": value}, stream := io.StringIO())
     text = stream.getvalue().replace("\n", newline)
+    # libyaml refuses unquoted text that starts with `:` or `?` inside `{ }` or `[ ]`.
+    assume(not (flow and re.search(r"[\s\[{][:?]\S", text)))
     root = parse_yaml(Source("file", text))
     assert root.data == reference.load(text)
     for node in walk(root):

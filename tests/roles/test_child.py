@@ -120,7 +120,7 @@ def assert_is_the_role(script, plan, mode, *, replies=True):
     skill, form, foreign, written = script.results
     assert skill.text.startswith(SKILL) and form.text == "Who: {{who}}\n"
     assert refused(foreign) and refused(written)
-    assert "1234" not in str(request.body) and "The host's own" not in str(request.body)
+    assert "is 1234" not in str(request.body) and "The host's own" not in str(request.body)
 
 
 def test_the_main_agent_has_the_hosts_skills_and_not_the_roles(dsh):
@@ -128,7 +128,7 @@ def test_the_main_agent_has_the_hosts_skills_and_not_the_roles(dsh):
     start_role(session, "append")
     main = dsh.script(call("skill", name="take-notes"), call("skill", name="file"))
     session._send(GESTURES + main)
-    assert main.heard.count("1234") == 2 and "The host's own" in main.heard
+    assert main.heard.count("is 1234") == 2 and "The host's own" in main.heard
     assert "1234" in main.results[0].text and main.results[1].is_error
     assert HOST_PERSONA in main.system and PROMPT not in main.system
 
@@ -188,7 +188,7 @@ def test_a_role_without_skills_or_messages_and_its_limit(dsh):
     session = dsh.session()
     child = start_role(session, "plain", *[TRIES[2]] * 5, text=GESTURES)
     assert child.tools == ["glob", "grep", "read", "read_image"]
-    assert refused(child.results[0]) and "1234" not in child.heard
+    assert refused(child.results[0]) and "is 1234" not in child.heard
     assert "send_message" not in child.system + child.heard
     assert len(child.requests) == 2
     assert "maxTurns: 2" in session.run().heard

@@ -243,7 +243,8 @@ class Dsh:
         try:
             session.get_working_directory()  # This creates its agent.
         except HarnessError as error:  # A DSH that fails to start may still have said hello.
-            raise DshError(str(error)) from error
+            self.sdk.close()  # It says why on its way out.
+            raise DshError("\n".join([str(error), *self.sdk.client._stderr_lines])) from error
         return Session(self, session.id)
 
 
