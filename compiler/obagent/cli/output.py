@@ -1,6 +1,5 @@
 """How commands print."""
 
-import shutil
 import sys
 from collections.abc import Sequence
 
@@ -25,6 +24,8 @@ def say(line: str) -> None:
 
 def terminal_columns() -> int | None:
     """None for a pipe or a file, where a line may be of any length."""
+    import shutil  # With its archive formats, it would add 2 ms to every compile.
+
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 

@@ -117,6 +117,7 @@ class Holder:
         return PathSet.union([PathSet.PROJECT, *map(_wherever, folders)])
 
 
+@lru_cache(maxsize=1 << 14)
 def hold_of(tool: str) -> Hold:
     if tool in FILE_TOOLS or tool in FETCH_TOOLS:
         return "judged"

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from obagent.judge.algebra.formulas import Formula
 from obagent.judge.algebra.sets import PatternSet
 from obagent.judge.bounds import Bound
 from obagent.judge.commands import covers
@@ -53,9 +54,15 @@ class Search:
 
     def __init__(self) -> None:
         self._undecided = 0
+        self._found: dict[Formula, str | None] = {}  # Agents share most of their rules.
 
     def example(self, members: Members) -> str | None:
         """Return a member, None if there is none, or "" if that is not known."""
+        if members.formula not in self._found:
+            self._found[members.formula] = self._look(members)
+        return self._found[members.formula]
+
+    def _look(self, members: Members) -> str | None:
         try:
             return members.example() if self._undecided < _MOST_UNDECIDED else ""
         except Undecided:
