@@ -103,7 +103,7 @@ def test_a_kill_at_any_moment_of_the_start(folder, start):
         time.sleep(moments.uniform(0, span / 3))
         (os.kill if attempt % 2 else os.killpg)(launcher.pid, signal.SIGKILL)
         launcher.wait()
-        wait_until(lambda: start.idle() and not tree(folder))
+        wait_until(lambda: start.idle() and not os.listdir(folder))
         with suppress(ProcessLookupError):
             os.killpg(launcher.pid, signal.SIGKILL)
 

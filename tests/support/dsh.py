@@ -200,7 +200,8 @@ class Dsh:
         driver = {"address": str(self._address), "secret": uuid4().hex}
         rows = [{"id": id, "disabled": True} for id in QUIET_ROWS]
         rows += [{"id": id, "config": {"baseURL": NOWHERE}} for id in WEB_SERVICE_ROWS]
-        rows += [] if _sandbox_works() else UNSANDBOXED_ROWS
+        read_only = self.env.get("DSH_PERMISSION_MODE") == "read-only"
+        rows += [] if read_only or _sandbox_works() else UNSANDBOXED_ROWS
         inserted = [{"id": "test-driver", "name": str(HERE / "driver.mjs"), "config": driver}]
         if self.profile == "web":
             rows.append({"id": "workspace-controller", "disabled": True})
