@@ -144,9 +144,10 @@ def test_a_managed_install_holds_whatever_the_user_switches_off(rig):
     assert not [*(rig.folder / "etc").glob("*/managed-settings.d/*")]
 
 
-def test_a_projects_settings_that_claude_code_ignores_are_pointed_out(rig):
+def test_a_projects_settings_that_claude_code_ignores_are_an_error(rig):
+    assert rig.obagent("host install").returncode == 0
     write(rig.project / ".claude/settings.json", '{"permissions": {"deny": ["Bash"],}}')
     for command in ("host install", "host status"):
         done = rig.obagent(command)
-        assert done.returncode == 0 and "ignores this whole file" in done.stderr
+        assert done.returncode == 1 and "ignores this whole file" in done.stderr
     assert not rig.play({"shell": rig.bash("true")})["main"]["shell"].is_error

@@ -55,7 +55,7 @@ def switched_off(plans: Plans, *, managed: bool) -> Iterator[Diagnostic]:
 def _ignored(fault: Diagnostic) -> Diagnostic:
     """The plan holds without a project's settings, but the project's own rules don't."""
     message = f"Claude Code ignores this whole file, and the rules in it: {fault.message}"
-    return replace(fault, message=message, severity="warning")
+    return replace(fault, message=message)
 
 
 def _switches(root: Node, by_administrator: bool, managed: bool) -> Iterator[Diagnostic]:
