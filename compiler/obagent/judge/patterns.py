@@ -5,6 +5,7 @@ from typing import Any
 
 from obagent.judge import commands, paths, sites
 from obagent.judge.algebra.sets import PatternSet
+from obagent.judge.paths.location import ANCHORS
 from obagent.plan.model import Verb
 
 
@@ -51,6 +52,6 @@ def opens_nothing(verb: Verb, exception: str, closed: Sequence[str]) -> bool:
         return (sites.SiteSet.opening([exception]) & sites.SiteSet.closing(closed)).is_empty()
     opening, closing = paths.PathSet.opening([exception]), paths.PathSet.closing(closed)
     # A pattern from further out, such as `~/`, may close the folder that the exception is in.
-    inner = ("./", "~/", "//").index(opening.patterns[0].anchor or "./")
-    around = any(p.anchor in ("~/", "//")[inner:] and len(p.start) < 2 for p in closing.patterns)
+    inner = ANCHORS.index(opening.patterns[0].anchor or "./")
+    around = any(p.anchor in ANCHORS[inner + 1 :] and len(p.start) < 2 for p in closing.patterns)
     return not around and (opening & closing).is_empty()

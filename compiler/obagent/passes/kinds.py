@@ -56,9 +56,10 @@ def agents_of(policy: Policy) -> list[str]:
 
 
 def unknown_agents(policy: Policy, items: list[Node], advice: str = "") -> Iterator[Diagnostic]:
-    known = {*agents_of(policy), CHILDREN, *GROUPS.values()} if items else set()
+    agents = {*agents_of(policy)} if items else set()
+    known = agents | {CHILDREN, *GROUPS.values()}
     for item in items:
-        if item.data not in known and not covered([item.data], {*agents_of(policy)}):
+        if item.data not in known and not covered([item.data], agents):
             help = f"name `main`, `children`, a subagent or a role{advice}"
             message = f"`{item.data}` matches no agent"
             help = did_you_mean(item.data, known, help)

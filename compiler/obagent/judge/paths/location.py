@@ -14,7 +14,7 @@ from msgspec import Struct
 from obagent.judge.paths.folding import folded, normal
 
 Anchor = Literal["./", "~/", "//"]
-ANCHORS: tuple[Anchor, ...] = ("./", "~/", "//")
+ANCHORS: tuple[Anchor, ...] = ("./", "~/", "//")  # The innermost first.
 
 
 class Spelling(Struct, frozen=True):

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from obagent.judge.bounds import Bound
 from obagent.judge.paths import Location, PathSet, Roots
+from obagent.judge.paths.location import ANCHORS
 from obagent.plan.model import Verb
 from obagent.plan.record import Names, names
 
-_INNERMOST_FIRST = ("./", "~/", "//")
 _PROJECT = "./"
 _USUAL_PLACES = [
     Roots(f"{home}/project", home).locate(f"{home}/project/x")
@@ -98,8 +98,8 @@ def _may_hold_root(bound: Bound, exception: str) -> bool:
     """The analysis keeps `~/` and the project apart, but a gate on one may close the other."""
     if bound.verb not in ("read", "write") or bound.patterns is None:
         return False
-    inner = _INNERMOST_FIRST.index(PathSet.opening([exception]).patterns[0].anchor or "./")
+    inner = ANCHORS.index(PathSet.opening([exception]).patterns[0].anchor or "./")
     return any(
-        pattern.anchor in _INNERMOST_FIRST[inner + 1 :] and "/." not in pattern.text
+        pattern.anchor in ANCHORS[inner + 1 :] and "/." not in pattern.text
         for pattern in PathSet.closing(bound.patterns).patterns
     )
