@@ -1,6 +1,6 @@
 """What is left of a plan on one host. What the host can't keep gets tighter, never looser."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,13 +19,9 @@ class Hosted(Struct, frozen=True):
     unfetched: Names  # The keys of the site rules that close the fetch tool there.
 
 
-def on_host(plan: Plan, host: Host, serves: Callable[[Model], bool] | None = None) -> Hosted:
-    """`serves` says which models the running host has. By default, its table does."""
+def on_host(plan: Plan, host: Host) -> Hosted:
     tools = _tools_of(plan, host)
-    fitted = {
-        id: _fitted(plan, entry, host, tools, serves or (lambda model: _listed(host, model)))
-        for id, entry in plan.entries.items()
-    }
+    fitted = {id: _fitted(plan, entry, host, tools) for id, entry in plan.entries.items()}
     kept = {id: entry for id, entry in fitted.items() if not isinstance(entry, str)}
     asks = "ask" in host.features
     gates = {
@@ -98,14 +94,12 @@ def _fetch_gates(plan: Plan) -> Iterator[tuple[str, Gate]]:
         yield key, Gate(action="deny", applies_to=whom, tools=(*FETCH_TOOLS,), message=message)
 
 
-def _listed(host: Host, model: Model) -> bool:
+def _serves(host: Host, model: Model) -> bool:
     effort = not (model.reasoning_effort and host.efforts) or model.reasoning_effort in host.efforts
     return effort and matches(model.route, host.models) and not matches(model.route, host.unserved)
 
 
-def _fitted(
-    plan: Plan, entry: Entry, host: Host, tools: Set[str], serves: Callable[[Model], bool]
-) -> Entry | str:
+def _fitted(plan: Plan, entry: Entry, host: Host, tools: Set[str]) -> Entry | str:
     """Return the entry as the host runs it, or why it can't."""
     child = entry.child
     wanted = child.tools if child else entry.opens
@@ -120,7 +114,9 @@ def _fitted(
     for feature, what in _needs(entry, child):
         if feature not in host.features:
             return f"it has no {what}"
-    models = [each for each in (child.model, *child.fallbacks) if each is None or serves(each)]
+    models = [
+        each for each in (child.model, *child.fallbacks) if each is None or _serves(host, each)
+    ]
     if not models:
         return "it serves none of the entry's models"
     replies = child.replies and "replies" in host.features
