@@ -6,7 +6,9 @@ python benchmarks/commands.py
 import time
 from statistics import median
 
-from obagent.judge.commands import closed, parse, redacted, unlisted
+from obagent.judge.commands import closed, unlisted
+from obagent.judge.commands.redaction import redacted
+from obagent.judge.commands.walk import parse
 
 PATTERNS = [f"git verb{n} --force" for n in range(20)] + [f"tool{n} run -f" for n in range(180)]
 LINES = {

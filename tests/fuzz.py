@@ -24,6 +24,8 @@ with atheris.instrument_imports(include=["obagent"]):
     from obagent.diagnostics.text import render_text
     from obagent.edits.importers.front_matter import read_document
     from obagent.judge import commands, paths, sites
+    from obagent.judge.commands.redaction import redacted
+    from obagent.judge.commands.walk import parse
     from obagent.pipeline.compiling import compile_policy
     from obagent.pipeline.options import Options
     from obagent.pipeline.plans import default_plan
@@ -116,10 +118,10 @@ def command_line(data):
     patterns = ["git push"] if commands.mistake(pattern, opening=True) else [pattern]
     assert commands.covers(patterns[0], patterns[0], opening=len(text) % 2)
     for dialect in ("bash", "terminal", "pwsh"):
-        line = commands.parse(text, dialect)
+        line = parse(text, dialect)
         commands.unlisted(line, patterns)
         assert commands.closed(line, patterns, ["git status"]) or not line.doubt or "*" in pattern
-        commands.redacted(text, dialect)
+        redacted(text, dialect)
 
 
 TEMPLATE = "{% for k, v in m.items() if v > 1 %}{{ k | upper ~ loop.index }}{% endfor %}{{ cwd }}"

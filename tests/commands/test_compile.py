@@ -176,12 +176,12 @@ def test_the_plan_s_schema_is_current():
         ),
         (
             "from obagent.cli import main; main(['compile'], standalone_mode=False)",
-            {"obagent.roles"},
+            {"obagent.roles", "obagent.judge.commands.grammar"},
         ),
     ],
 )
 def test_start_up_imports_only_what_it_uses(code, unused):
-    compiled()
+    compiled("gates: {pushing: {run: [git push]}}")
     script = f"import sys, atexit; atexit.register(lambda: print(*sys.modules)); {code}"
     modules = subprocess.run(
         [sys.executable, "-c", script], check=True, capture_output=True, text=True

@@ -92,11 +92,20 @@ def test_an_interrupted_write_leaves_the_old_plan(sign):
     before = Path("policy.plan.json").read_bytes()
     policy("session: {locked: true}")
     interrupt = f"os.fsync = lambda _: os.kill(os.getpid(), {sign.value})"
-    script = f"import os; from obagent.cli import run; {interrupt}; run()"
+    script = f"import os; from obagent.__main__ import run; {interrupt}; run()"
     done = subprocess.run([sys.executable, "-c", script, "compile"], capture_output=True)
     assert done.returncode != 0
     assert b"Traceback" not in done.stderr
     assert Path("policy.plan.json").read_bytes() == before
+
+
+def test_the_quick_exit_still_cleans_up_and_flushes():
+    policy()
+    clean_up = "os.fsync = lambda _: atexit.register(sys.stdout.write, 'cleaned')"
+    script = f"import atexit, os, sys; from obagent.__main__ import run; {clean_up}; run()"
+    done = subprocess.run([sys.executable, "-Ec", script, "compile"], capture_output=True)
+    assert done.returncode == 0
+    assert done.stdout.endswith(b"gates\ncleaned")
 
 
 def test_completion_in_bash():

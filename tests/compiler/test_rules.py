@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from obagent.judge import commands
+from obagent.judge.commands.walk import parse
 from obagent.judge.paths import Location
 from obagent.judge.rules import Fetch, Read, Rules, Run, Write
 from obagent.plan.names import HOST_CHILDREN, MAIN, MODEL_MADE
@@ -16,7 +16,7 @@ TESTER = "{when: W., persona: P., capabilities: [filesystem.read, shell.execute]
 
 def decision(plan, agent, verb, text):
     if verb == "run":
-        action = Run(commands.parse(text), lambda operand: [Location.of(operand.path)])
+        action = Run(parse(text), lambda operand: [Location.of(operand.path)])
     else:
         action = (
             Fetch(text)

@@ -239,7 +239,7 @@ def test_a_terminal_gets_a_progress_bar(stocked):
     command = [
         sys.executable,
         "-c",
-        "from obagent.cli import run; run()",
+        "from obagent.__main__ import run; run()",
         "hub",
         "add",
         "team/scribe",

@@ -333,7 +333,7 @@ def test_compiles_at_once_corrupt_nothing(hub):
     paths = [
         policy(hub.settings() + f"entries: {{{entries}}}", path) for path in ("a.yml", "b.yml")
     ]
-    command = [sys.executable, "-c", "from obagent.cli import run; run()", "compile"]
+    command = [sys.executable, "-c", "from obagent.__main__ import run; run()", "compile"]
     runs = [subprocess.Popen([*command, path]) for path in paths * 2]
     assert [run.wait() for run in runs] == [0] * 4
     hub.stop()

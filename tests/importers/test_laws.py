@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from obagent.edits.importers.importing import import_into
-from obagent.judge.commands import parse
+from obagent.judge.commands.walk import parse
 from obagent.judge.paths import Location
 from obagent.judge.rules import Read, Rules, Run, Write
 from obagent.pipeline.compiling import compile_policy

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
-from obagent.judge.commands import parse
+from obagent.judge.commands.walk import parse
 from obagent.judge.hosted import on_host
 from obagent.judge.rules import Rules, Run
 from obagent.policy.inventory import host_table

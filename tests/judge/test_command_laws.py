@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from obagent.judge.commands import closed, covers, overlap, parse, unlisted
+from obagent.judge.commands import closed, covers, overlap, unlisted
+from obagent.judge.commands.walk import parse
 
 ROUNDS = int(os.environ.get("OBAGENT_TEST_ROUNDS", "200"))
 STUBS = ("aa", "bb")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from obagent.judge.commands import Operand, closed, parse, unlisted
+from obagent.judge.commands import Operand, closed, unlisted
+from obagent.judge.commands.walk import parse
 
 
 def paths(operands):

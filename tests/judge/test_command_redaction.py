@@ -2,7 +2,7 @@
 
 import pytest
 
-from obagent.judge.commands import Redacted, redacted, without_secrets
+from obagent.judge.commands.redaction import Redacted, redacted, without_secrets
 
 
 @pytest.mark.parametrize(

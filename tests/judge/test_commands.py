@@ -2,7 +2,8 @@
 
 import pytest
 
-from obagent.judge.commands import closed, covers, mistake, overlap, parse, unlisted
+from obagent.judge.commands import closed, covers, mistake, overlap, unlisted
+from obagent.judge.commands.walk import parse
 
 PUSHES = [
     "git push",

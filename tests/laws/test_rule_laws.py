@@ -5,7 +5,7 @@ import json
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from obagent.judge import commands
+from obagent.judge.commands.walk import parse
 from obagent.judge.paths import Location, PathSet
 from obagent.judge.reach import Reach
 from obagent.judge.rules import Fetch, Read, Rules, Run, Write
@@ -26,7 +26,7 @@ ACTIONS = [
     *map(Read, FILES),
     *map(Write, FILES),
     *map(Fetch, URLS),
-    *(Run(commands.parse(line), lambda operand: ()) for line in LINES),
+    *(Run(parse(line), lambda operand: ()) for line in LINES),
 ]
 AGENTS = [MAIN, "general", "code_review", HOST_CHILDREN]
 STRENGTH = {"deny": 0, "ask": 1, "allow": 2}

@@ -136,7 +136,7 @@ def test_it_outlives_the_environment_that_installed_it_but_not_its_host(folder):
         packages / "tests.pth", f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})"
     )
     command = ["host", "install", policy(POLICY), "--dsh-home", folder / "home"]
-    run = "from obagent.cli import run; run()"
+    run = "from obagent.__main__ import run; run()"
     subprocess.run([folder / "venv/bin/python", "-c", run, *command], check=True)
     shutil.rmtree("venv")
 

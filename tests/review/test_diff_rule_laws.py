@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from obagent.judge.commands import parse
+from obagent.judge.commands.walk import parse
 from obagent.judge.paths import Location, Roots
 from obagent.judge.reach import Reach
 from obagent.judge.rules import Fetch, Read, Rules, Run, Write

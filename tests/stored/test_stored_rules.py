@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from obagent import load_plan
-from obagent.judge import commands
+from obagent.judge.commands.walk import parse
 from obagent.judge.paths import Location
 from obagent.judge.rules import Fetch, Read, Rules, Run, Write
 from support import obagent
@@ -18,7 +18,7 @@ def test_a_plan_keeps_its_rules():
 
     assert main.decide(Read(Location.of("a.key"))).rules == ("gates.keys",)
     assert main.decide(Read(Location.of("test/a.key"))).verdict == "allow"
-    assert main.decide(Run(commands.parse("git push"), lambda _: ())).verdict == "ask"
+    assert main.decide(Run(parse("git push"), lambda _: ())).verdict == "ask"
     assert main.decide(Fetch("https://a.example.com")).verdict == "allow"
     assert tester.decide(Write(Location.of("a"))).rules == ("entries.tester.only.write",)
     assert (plan.targets, plan.sources) == (("claude-code", "dsh"), ("tester.md",))

@@ -1,9 +1,6 @@
 """The command line. Each command is a module here, imported only when it runs."""
 
-import gc
-import io
 import os
-import sys
 from importlib import import_module
 from typing import Any
 
@@ -74,18 +71,3 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="obagent", message="%(prog)s %(version)s")
 def main() -> None:
     """Say which agents and tools a model may use, review it, and have your hosts enforce it."""
-
-
-def run() -> None:
-    # Policies, plans and git name files in UTF-8, whatever the locale. Only a start can set that.
-    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    # A command is short and makes almost no cycles: collecting them would only cost time.
-    gc.disable()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    try:
-        main()
-    finally:
-        gc.freeze()

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import click
 
 from obagent.diagnostics import Diagnostic
-from obagent.diagnostics.json import as_json
 from obagent.diagnostics.text import render_text
 from obagent.diagnostics.wording import visible, without_log_commands
 
@@ -30,4 +29,6 @@ def terminal_columns() -> int | None:
 
 
 def print_json(value: object) -> None:
+    from obagent.diagnostics.json import as_json  # Likewise `json`, with 1 ms.
+
     click.echo(as_json(value), nl=False)

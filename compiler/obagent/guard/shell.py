@@ -9,6 +9,7 @@ from obagent.guard.files import Files, FileVerb
 from obagent.guard.links import Unclear, names_of
 from obagent.guard.places import is_saved
 from obagent.judge import commands
+from obagent.judge.commands.walk import parse
 from obagent.judge.decision import Decision, strictest
 from obagent.judge.paths import Location
 from obagent.judge.rules import Run
@@ -25,7 +26,7 @@ class Shell:
         self.files, self.cwd, self.saved = files, cwd, saved
 
     def judge(self, text: str, dialect: commands.Dialect) -> Decision:
-        line = commands.parse(text, dialect)
+        line = parse(text, dialect)
         named = {operand: [*self._named(operand)] for operand in {*line.reads, *line.writes}}
         changed = {*line.writes}
 
@@ -98,7 +99,7 @@ def readings(earlier: Names, text: str) -> list[str]:
 def unfinished(pieces: Names) -> Names:
     """Return those pieces of a terminal's input that the next one may complete."""
     text = "".join(pieces)
-    line = commands.parse(text, "terminal")
+    line = parse(text, "terminal")
     if line.excess or (text.endswith(("\n", "\r")) and not line.incomplete):
         return ()
     return ("".join(pieces[:-MOST_PIECES]), *pieces[-MOST_PIECES:])[len(pieces) <= MOST_PIECES :]

@@ -1,6 +1,7 @@
 """The three kinds of entry, and the keys that each takes."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from typing import Literal
 
 from obagent.diagnostics import Diagnostic, Related
@@ -68,20 +69,18 @@ def unknown_agents(policy: Policy, items: list[Node], advice: str = "") -> Itera
 
 def check_shapes(policy: Policy) -> Iterator[Diagnostic]:
     nodes = policy.tree.fields["entries"].fields
-    inherited = [
-        id
-        for id, node in nodes.items()
-        if any(
-            node.fields[mark].source is not policy.tree.source
-            for mark in node.fields.keys() & _MARKS
-        )
-    ]
+
+    @cache
+    def inherited() -> list[str]:
+        marks = ((id, node.fields.get(mark)) for id, node in nodes.items() for mark in _MARKS)
+        return [*{id: None for id, mark in marks if mark and mark.source is not policy.tree.source}]
+
     for id in nodes:
         yield from _check_shape(policy, id, nodes[id].fields, inherited)
 
 
 def _check_shape(
-    policy: Policy, id: str, fields: dict[str, Node], inherited: Collection[str]
+    policy: Policy, id: str, fields: dict[str, Node], inherited: Callable[[], Collection[str]]
 ) -> Iterator[Diagnostic]:
     path = ("entries", id)
     if id == MAIN:
@@ -92,7 +91,7 @@ def _check_shape(
     mark = next((key for key in fields if key in _MARKS), None)
     if mark is None:
         if path not in policy.damaged:
-            yield overrides_nothing(policy, id, inherited)
+            yield overrides_nothing(policy, id, inherited())
         return
     kind = _MARKS[mark]
     for key in fields.keys() - _KEYS[kind]:

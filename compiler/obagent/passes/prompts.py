@@ -67,7 +67,7 @@ class Prompts:
 def is_template(prompt: Node) -> bool:
     text = prompt.text if prompt.text is not None else prompt.data.get("text", "")
     literal = prompt.text is None and prompt.data.get("literal")
-    return ("{{" in text or "{%" in text) and not literal
+    return "{" in text and ("{{" in text or "{%" in text) and not literal
 
 
 def _with_markers(parts: list[str]) -> tuple[str, dict[str, str]]:

@@ -1,12 +1,12 @@
 """Checks a YAML or JSON value against one of the JSON Schemas that ship with obagent."""
 
-import json
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import jsonschema_rs
+import msgspec
 
 from obagent.diagnostics import Diagnostic
 from obagent.source.node import KeyPath, Node
@@ -19,7 +19,7 @@ def schema_text(name: str) -> str:
 
 @cache
 def load_schema(name: str) -> dict[str, Any]:
-    schema: dict[str, Any] = json.loads(schema_text(name))
+    schema: dict[str, Any] = msgspec.json.decode(schema_text(name))
     return schema
 
 

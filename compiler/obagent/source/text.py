@@ -1,8 +1,7 @@
 """A text file that can say where each of its characters stands."""
 
+import re
 from bisect import bisect_right
-from functools import cached_property
-from itertools import accumulate
 
 from obagent.diagnostics import Diagnostic, Position, Refusal, refusal
 
@@ -15,11 +14,17 @@ class Source:
         self.text = text
         self.built_in = built_in
         self._excerpts: dict[int, str] = {}  # Shared, as one long line may hold many mistakes.
+        self._starts, self._breaks = [0], re.finditer("\r\n?|\n", text)
 
-    @cached_property
+    @property
     def line_starts(self) -> list[int]:
-        lines = self.text.replace("\r\n", " \n").replace("\r", "\n").split("\n")
-        return [0, *accumulate(len(line) + 1 for line in lines[:-1])]
+        return self._starts_past(len(self.text))
+
+    def _starts_past(self, offset: int) -> list[int]:
+        """Find lines only as far as is asked, which in a sound policy is seldom far."""
+        while self._starts[-1] <= offset and (found := next(self._breaks, None)):
+            self._starts.append(found.end())
+        return self._starts
 
     def with_line_feeds(self) -> "Source":
         """Return the same file with every line ending in LF."""
@@ -27,7 +32,7 @@ class Source:
 
     def position(self, start: int, end: int = 0) -> Position:
         """Locate the characters from `start` to `end`, as far as they are on one line."""
-        starts = self.line_starts
+        starts = self._starts_past(start)
         line = bisect_right(starts, start)
         first = starts[line - 1]
         if line not in self._excerpts:

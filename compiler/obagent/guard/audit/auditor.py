@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from obagent.guard.audit.log import Log
 from obagent.guard.audit.record import FORMAT, Act, Logged, Outcome
 from obagent.guard.calls import Caller
-from obagent.judge import commands
-from obagent.judge.commands.redaction import DROPPED
+from obagent.judge.commands.redaction import DROPPED, redacted
 from obagent.judge.decision import Decision
 from obagent.judge.sites import Site
 from obagent.plan.names import GROUPS
@@ -78,7 +77,7 @@ def _redacted(act: Act, allowed: bool) -> tuple[Act, bool]:
     elif act.dialect == "terminal" and allowed:  # A program there may be asking for a password.
         target, dropped = DROPPED, True
     elif act.verb == "run":
-        line = commands.redacted(target, act.dialect)
+        line = redacted(target, act.dialect)
         target, dropped = line.text, line.dropped
     if len(target) > MOST_CHARACTERS:
         target, dropped = target[:MOST_CHARACTERS] + DROPPED, True

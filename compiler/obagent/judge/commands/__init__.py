@@ -1,23 +1,20 @@
-"""Command lines, and the patterns that close or open them."""
+"""Command lines, and the patterns that close or open them.
+
+Reading a line is left to `walk.parse` and `redaction`: a compile needs neither, nor their grammar.
+"""
 
 from obagent.judge.commands.line import Dialect, Line, Operand
 from obagent.judge.commands.matching import Match, closed, unlisted
 from obagent.judge.commands.patterns import covers, mistake, overlap
-from obagent.judge.commands.redaction import Redacted, redacted, without_secrets
-from obagent.judge.commands.walk import parse
 
 __all__ = [
     "Dialect",
     "Line",
     "Match",
     "Operand",
-    "Redacted",
     "closed",
     "covers",
     "mistake",
     "overlap",
-    "parse",
-    "redacted",
     "unlisted",
-    "without_secrets",
 ]

@@ -3,7 +3,7 @@
 import os
 
 from obagent.diagnostics import refusal
-from obagent.judge import commands
+from obagent.judge.commands.walk import parse
 from obagent.judge.decision import Decision, Verdict, strictest
 from obagent.judge.holder import Hold, Holder
 from obagent.judge.paths import Location, Roots
@@ -22,7 +22,7 @@ class Question:
         self.verb, self.text, self.roots, self.folder = verb, text, roots, folder
         self.actions: list[Action]
         if verb == "run":
-            self.actions = [Run(commands.parse(text), lambda operand: self._places(operand.path))]
+            self.actions = [Run(parse(text), lambda operand: self._places(operand.path))]
         elif verb == "fetch":
             if (site := Site.of(text if "://" in text else f"https://{text}")) is None:
                 message = f"`{text}` is no URL with a clear host"

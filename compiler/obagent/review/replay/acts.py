@@ -16,6 +16,7 @@ from obagent.judge import commands
 from obagent.judge.bounds import Bound
 from obagent.judge.commands.patterns import words_of
 from obagent.judge.commands.redaction import DROPPED
+from obagent.judge.commands.walk import parse
 from obagent.judge.decision import ALLOW, Decision, strictest
 from obagent.judge.paths import Location, Roots
 from obagent.judge.rules import Fetch, Read, Rules, Run, Write
@@ -130,14 +131,14 @@ class Deed:
 def _readings(act: Act) -> tuple[commands.Line, commands.Line, bool]:
     """Read a line with its `…` as plain words, then as unknown ones. Say if a site is lost."""
     text = DROPPED if len(act.target) > MOST_CHARACTERS else act.target  # It was cut anywhere.
-    line = commands.parse(text, act.dialect)
+    line = parse(text, act.dialect)
     if DROPPED not in text:
         return line, line, False
     urls = [url.replace(f"{DROPPED}@", "") for url in line.urls]
     known = tuple(
         url for url in urls if DROPPED not in re.split("[/?#]", url.partition("://")[2])[0]
     )
-    unknown = commands.parse(text.replace(DROPPED, '"$_"'), act.dialect)
+    unknown = parse(text.replace(DROPPED, '"$_"'), act.dialect)
     return replace(line, urls=known), unknown, len(known) < len(urls)
 
 
