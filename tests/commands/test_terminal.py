@@ -64,6 +64,13 @@ def test_any_locale(env):
         assert (done.returncode, done.stderr) == (0, b"")
 
 
+@pytest.mark.parametrize("form", ["text", "json", "html"])
+def test_show_prints_the_same_bytes_each_time(form):
+    compiled("entries: {helper: {when: W., persona: P., permission: full, only: {write: [docs/]}}}")
+    seeds = ({"PYTHONHASHSEED": seed} for seed in "123")
+    assert len({run("show", "--format", form, env=env, check=True).stdout for env in seeds}) == 1
+
+
 def test_a_closed_pipe_is_no_crash():
     policy()
     with subprocess.Popen(

@@ -7,10 +7,12 @@ from functools import reduce
 from itertools import product
 from random import Random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from obagent.judge.paths import Location, PathSet, Roots, mistake
+from obagent.judge.algebra.formulas import Many
+from obagent.judge.paths import Location, PathSet, Roots, Undecided, mistake
 
 NAMES = ["a", "b", "A", "ab", "ba", ".a", "c"]
 GLOBS = [*NAMES, "*", "**", "?", "a*", "*a", "*a*", "?*", "??", ".*", "[ab]", "[!a]", "[A-B]*"]
@@ -30,8 +32,17 @@ patterns = st.builds(
 ) | st.sampled_from(["./", "~/", "//"])
 lists = st.lists(patterns, max_size=3)
 gates = st.builds(PathSet.closing, lists, lists)
+
+
+def indexed(sets):
+    return PathSet(Many(tuple(each.formula for each in sets)))
+
+
 path_sets = st.recursive(
-    gates | st.builds(PathSet.opening, lists) | st.just(PathSet.PROJECT),
+    gates
+    | st.builds(PathSet.opening, lists)
+    | st.just(PathSet.PROJECT)
+    | st.builds(indexed, st.lists(gates, max_size=3)),
     lambda sets: st.builds(
         lambda join, one, other: join(one, other),
         st.sampled_from([operator.or_, operator.and_, operator.sub]),
@@ -64,6 +75,22 @@ def test_alternatives_that_share_parts_keep_their_members(parts, rows):
     example = (union & parts[0]).example()
     files = FILES if example is None else [Location.of(example)]
     assert any(union.matches(f) and parts[0].matches(f) for f in files) == (example is not None)
+
+
+@given(st.lists(path_sets, max_size=4), path_sets, roots)
+@settings(max_examples=300)
+def test_an_index_changes_no_answer(parts, wanted, roots):
+    plain, many = PathSet.union(parts), indexed(parts)
+    assert ((wanted - plain).example() is None) == ((wanted - many).example() is None)
+    for path in paths_of(["a", "B", "ab", "\N{KELVIN SIGN}"], 3):
+        assert plain.matches(roots.locate(f"/{path}")) == many.matches(roots.locate(f"/{path}"))
+
+
+def test_a_pattern_that_is_needed_and_ruled_out_takes_no_search():
+    hard = [PathSet.closing([f"./*{letter}{'?' * 30}"]) for letter in "ab"]
+    with pytest.raises(Undecided):
+        (hard[0] & hard[1]).example()
+    assert ((hard[0] & hard[1]) - indexed([PathSet.closing(["x"]), hard[1]])).example() is None
 
 
 @given(lists, lists)

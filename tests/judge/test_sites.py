@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from obagent.judge.algebra.formulas import Many
 from obagent.judge.sites import Site, SiteSet, mistake
 
 closing, opening = SiteSet.closing, SiteSet.opening
@@ -164,13 +165,27 @@ patterns = st.builds(
     operator.add, st.sampled_from(HOSTS + WILD * 2), st.sampled_from(["", "", ":80", ":443", ":8"])
 )
 lists = st.lists(patterns, max_size=3)
+gates = st.builds(closing, lists, lists)
+
+
+def indexed(sets):
+    return SiteSet(Many(tuple(each.formula for each in sets)))
+
+
 site_sets = st.recursive(
-    st.builds(closing, lists, lists) | st.just(SiteSet.EVERYTHING),
+    gates | st.just(SiteSet.EVERYTHING) | st.builds(indexed, st.lists(gates, max_size=3)),
     lambda sets: st.one_of(
         st.builds(join, sets, sets) for join in (operator.or_, operator.and_, operator.sub)
     ),
     max_leaves=4,
 )
+
+
+@given(st.lists(site_sets, max_size=4))
+def test_an_index_changes_no_answer(parts):
+    assert all(
+        SiteSet.union(parts).matches(site) == indexed(parts).matches(site) for site in ALL_SITES
+    )
 
 
 @given(site_sets, site_sets)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
-from obagent.judge.algebra import budget
+from obagent.judge.algebra import budget, sets
 from support import ROOT, compiled, obagent
 from support.diffs import changes, diff, summaries
 
@@ -276,6 +276,7 @@ def test_what_cannot_be_decided_widens_and_is_no_loss(monkeypatch):
     assert "Wider" not in obagent("diff new.plan.json old.plan.json").stdout
 
     monkeypatch.setattr(budget, "MAX_STEPS", 1)
+    sets._example.cache_clear()
 
     assert "may now read `a*a*b`" in obagent("diff new.plan.json old.plan.json").stdout
     assert "Narrower" not in obagent("diff old.plan.json new.plan.json").stdout

@@ -122,7 +122,7 @@ class Files:
 
     @cached_property
     def _unreadable(self) -> PathSet:
-        return self.rules.closed_paths("read", asked=True)
+        return self.rules.unreadable()
 
     def _in_doubt(self, folder: str, cwd: str, names: Collection[str]) -> Collection[str]:
         """Pick the names that need judging one by one. In an open folder, few do."""

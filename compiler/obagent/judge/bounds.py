@@ -8,11 +8,14 @@ from typing import Literal
 from msgspec import Struct
 
 from obagent.judge.agents import binds
+from obagent.judge.algebra.sets import Members
 from obagent.judge.paths import PathSet, Roots, pattern_for
 from obagent.judge.sites import SiteSet
 from obagent.plan.model import VERBS, Plan, Rule, Verb
 from obagent.plan.names import AGENT_FILES, MAIN
 from obagent.plan.record import Names
+
+Strength = Literal["ask", "deny", "sandbox"]  # Each holds wherever those before it do.
 
 
 class Bound(Struct, frozen=True, dict=True):
@@ -24,6 +27,13 @@ class Bound(Struct, frozen=True, dict=True):
     sandbox: bool  # It holds for whatever a shell starts, too.
     message: str = ""
 
+    def is_on(self, verb: Verb) -> bool:
+        """What can't be read can't be written either."""
+        return self.verb == verb or (verb == "write" and self.verb == "read")
+
+    def is_at_least(self, strength: Strength) -> bool:
+        return self.sandbox if strength == "sandbox" else self.action in ("deny", strength)
+
     @cached_property
     def paths(self) -> PathSet:
         if self.patterns is None:
@@ -34,11 +44,23 @@ class Bound(Struct, frozen=True, dict=True):
     def sites(self) -> SiteSet:
         return SiteSet.closing(("*",) if self.patterns is None else self.patterns, self.except_)
 
+    @property
+    def members(self) -> Members:
+        return self.sites if self.verb == "fetch" else self.paths
 
-def bounds_of(plan: Plan, agent: str, own_files: Names = ()) -> Iterator[Bound]:
+
+def bounds_of(plan: Plan, agent: str, own_files: Names = ()) -> tuple[Bound, ...]:
+    """`own_files` are patterns that the gate `agent_files` closes besides its own."""
+    return (*gates_of(plan, agent, own_files), *lists_of(plan, agent))
+
+
+def gates_of(plan: Plan, agent: str, own_files: Names) -> Iterator[Bound]:
     for name, rule in plan.rules.items():
         if binds(rule.applies_to, agent):
             yield from _of_rule(name, rule, agent == MAIN, own_files if name == AGENT_FILES else ())
+
+
+def lists_of(plan: Plan, agent: str) -> Iterator[Bound]:
     entry = plan.entries.get(agent)
     for verb in VERBS if entry and entry.child and (only := entry.child.only) else ():
         if (allowed := getattr(only, verb)) is not None:

@@ -2,60 +2,78 @@
 
 from collections.abc import Set
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from obagent.judge.bounds import Bound
+from obagent.judge.algebra.formulas import AnyOf, Many
+from obagent.judge.algebra.sets import Members
+from obagent.judge.bounds import Bound, Strength, lists_of
 from obagent.judge.paths import Location, PathSet, pattern_for
 from obagent.judge.paths.pattern import parsed
-from obagent.judge.rules import Action, Fetch, Read, Rules, Write
+from obagent.judge.rules import Action, Fetch, Read, Rulebook, Write
 from obagent.judge.sites import Site, SiteSet
 from obagent.plan.model import Plan, Verb
 from obagent.plan.names import CONFINED_TOOLS, FETCH_TOOLS, FILE_TOOLS, MAIN, POWER_OF, matches
-from obagent.plan.record import Names
 
 # How rules reach a tool: by its arguments, by a sandbox, or not at all.
 Hold = Literal["judged", "shell", "loose"]
+Kind = TypeVar("Kind", bound=Members)
 
 _FILE_VERBS: tuple[Verb, ...] = ("read", "write")
 _PROC = PathSet.closing(["//proc/"])
 _GIT = PathSet.closing([".git"]) & PathSet.PROJECT
+_is_allowlist = lru_cache(maxsize=1 << 12)(SiteSet.is_allowlist)
 
 
 class Holder:
-    def __init__(self, plan: Plan, agent: str, tools: Set[str], own_files: Names = ()) -> None:
-        self.plan, self.agent, self.tools, self._own_files = plan, agent, tools, own_files
+    def __init__(self, plan: Plan, agent: str, tools: Set[str], gates: Rulebook) -> None:
+        """Agents share `gates`, and what has been worked out about them."""
+        self.plan, self.agent, self.tools = plan, agent, tools
+        self.gates, self.lists = gates, tuple(lists_of(plan, agent))
+        self._ways: dict[Verb, dict[Hold, list[str]]] = {}
         self._lost: dict[Hold, frozenset[str]] = {}
 
     @cached_property
-    def rules(self) -> Rules:
-        return Rules(self.plan, self.agent, self._own_files)
+    def rules(self) -> Rulebook:
+        return Rulebook(self.agent, self.gates.bounds + self.lists)
+
+    def on(self, verb: Verb) -> tuple[Bound, ...]:
+        return self.gates.on(verb) + self._lists_on(verb)
+
+    def _lists_on(self, verb: Verb) -> tuple[Bound, ...]:
+        return tuple(bound for bound in self.lists if bound.is_on(verb))
 
     def ways(self, verb: Verb) -> dict[Hold, list[str]]:
         """Group the tools that have the verb's power by how rules reach them."""
-        ways: dict[Hold, list[str]] = {}
-        for tool in sorted(self.tools):
-            if POWER_OF[verb] in self.plan.powers.get(tool, ()):
+        if verb not in self._ways:
+            ways, powers = self._ways.setdefault(verb, {}), self.plan.powers
+            for tool in sorted(t for t in self.tools if POWER_OF[verb] in powers.get(t, ())):
                 ways.setdefault(hold_of(tool), []).append(tool)
-        return ways
+        return self._ways[verb]
+
+    def left(self, everything: Kind, verb: Verb, least: Strength) -> Kind:
+        """Take away what the rules close, of those that are at least so strong."""
+        kind, lists = type(everything), (bound.members.formula for bound in self._lists_on(verb))
+        return everything - kind(self.gates.closed(verb, least)) - kind(AnyOf((*lists,)))
 
     def paths(self, verb: Verb, hold: Hold, spelled: str = "") -> PathSet:
         """`spelled` is a pattern whose letter case a new file would have."""
         if hold == "judged":
-            return self._territory(verb) - self.rules.closed_paths(verb)
-        held = [bound for bound in self.rules.on(verb) if bound.sandbox and hold == "shell"]
-        if spelled and verb == "write":
-            held = [_in_the_case_of(spelled, bound) for bound in held]
-        return PathSet.EVERYTHING - PathSet.union(_mounted(bound, verb) for bound in held)
+            return self.left(self._territory(verb), verb, "deny")
+        if hold == "loose":
+            return PathSet.EVERYTHING
+        lists = PathSet.union(_mounted(bound, verb) for bound in self._lists_on(verb))
+        return PathSet.EVERYTHING - _all_mounted(self.gates, verb, spelled) - lists
 
     def sites(self, hold: Hold) -> SiteSet:
         if hold == "judged":
-            return SiteSet.EVERYTHING - self.rules.closed_sites()
-        held = (bound for bound in self.rules.on("fetch") if bound.sandbox and hold == "shell")
-        left = SiteSet.EVERYTHING - SiteSet.union(bound.sites for bound in held)
-        # A program can use an address in place of a closed name.
-        return left if left.is_allowlist() else SiteSet.EVERYTHING
+            return self.left(SiteSet.EVERYTHING, "fetch", "deny")
+        left = self.left(SiteSet.EVERYTHING, "fetch", "sandbox")
+        # A program can use an address in place of a closed name. What a list leaves, it names.
+        lists = [SiteSet.EVERYTHING - bound.sites for bound in self._lists_on("fetch")]
+        held = hold == "shell" and any(map(_is_allowlist, [*lists, left]))
+        return left if held else SiteSet.EVERYTHING
 
     def reaches(self, action: Action, hold: Hold) -> bool:
         match action:
@@ -101,7 +119,7 @@ class Holder:
         if offline and hold == "shell":  # With the network, it can push.
             left["source-control.write"] = left[POWER_OF["write"]] & PathSet.closing(["./.git"])
         # Most sets hold a path that is easy to guess, which spares a search among many rules.
-        lists = (bound.except_ for bound in self.rules.on("write") if bound.patterns is None)
+        lists = (bound.except_ for bound in self._lists_on("write"))
         folders = ["", *("/".join(parsed(each[0], True).start) for each in lists if each)]
         guesses = [Location.of(f"./{folder}/x") for folder in folders]
         lost = [p for p, s in left.items() if not any(map(s.matches, guesses)) and s.is_empty()]
@@ -122,6 +140,14 @@ def hold_of(tool: str) -> Hold:
     if tool in FILE_TOOLS or tool in FETCH_TOOLS:
         return "judged"
     return "shell" if matches(tool, CONFINED_TOOLS) else "loose"
+
+
+@lru_cache(maxsize=1 << 10)
+def _all_mounted(gates: Rulebook, verb: Verb, spelled: str) -> PathSet:
+    held = [bound for bound in gates.on(verb) if bound.sandbox]
+    if spelled and verb == "write":
+        held = [_in_the_case_of(spelled, bound) for bound in held]
+    return PathSet(Many(tuple(_mounted(bound, verb).formula for bound in held)))
 
 
 @lru_cache(maxsize=1 << 14)

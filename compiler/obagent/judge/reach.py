@@ -7,8 +7,10 @@ from collections.abc import Set
 from functools import cached_property
 
 from obagent.judge.agents import binds
+from obagent.judge.bounds import gates_of
 from obagent.judge.holder import Holder
 from obagent.judge.paths import PathSet
+from obagent.judge.rules import Rulebook
 from obagent.judge.sites import SiteSet
 from obagent.judge.view import SessionView
 from obagent.plan.model import Plan, Verb
@@ -26,6 +28,7 @@ class Reach:
     def __init__(self, plan: Plan, own_files: Names = ()) -> None:
         self.plan, self.own_files = plan, own_files
         self._alike: dict[object, Holder] = {}
+        self._gates: dict[object, Rulebook] = {}
         self._listing = [
             r.applies_to for r in plan.rules.values() if isinstance(r.applies_to, tuple)
         ]
@@ -82,10 +85,19 @@ class Reach:
         """Children with the same tools and rules share one, so large plans stay cheap."""
         entry, tools = self.plan.entries.get(child), self.children[child]
         only = entry.child.only if entry and entry.child else None
-        key = (tools, only, *(binds(whom, child) for whom in self._listing))
+        key = (tools, only, self._gates_of(child))
         if key not in self._alike:
-            self._alike[key] = Holder(self.plan, child, frozenset(tools), self.own_files)
+            self._alike[key] = self.with_tools(child, frozenset(tools))
         return self._alike[key]
+
+    def with_tools(self, agent: str, tools: Set[str]) -> Holder:
+        return Holder(self.plan, agent, tools, self._gates_of(agent))
+
+    def _gates_of(self, agent: str) -> Rulebook:
+        key = (agent == MAIN, *(binds(whom, agent) for whom in self._listing))
+        if key not in self._gates:
+            self._gates[key] = Rulebook(agent, gates_of(self.plan, agent, self.own_files))
+        return self._gates[key]
 
     @cached_property
     def _ways_ever(self) -> list[Way]:
@@ -98,7 +110,7 @@ class Reach:
         return self._ways(view, [step for step in self.delegations(view) if step[1] != MODEL_MADE])
 
     def _ways(self, view: SessionView, steps: list[tuple[str, str]]) -> list[Way]:
-        first: dict[Holder, Names] = {Holder(self.plan, MAIN, view.offered, self.own_files): ()}
+        first: dict[Holder, Names] = {self.with_tools(MAIN, view.offered): ()}
         for through, child in steps:
             first.setdefault(self.holder(child), (through,))
         return [(via, holder) for holder, via in first.items()]

@@ -6,10 +6,11 @@ from functools import cached_property
 from msgspec import Struct
 
 from obagent.judge import commands, refusals
-from obagent.judge.bounds import Bound, bounds_of
+from obagent.judge.algebra.formulas import Many
+from obagent.judge.bounds import Bound, Strength, bounds_of
 from obagent.judge.decision import ALLOW, Decision, strictest
 from obagent.judge.paths import Location, PathSet
-from obagent.judge.sites import Site, SiteSet
+from obagent.judge.sites import Site
 from obagent.plan.model import Plan, Verb
 from obagent.plan.record import Names
 
@@ -42,6 +43,8 @@ Action = Read | Write | Fetch | Run
 class Rulebook:
     def __init__(self, agent: str, bounds: Iterable[Bound]) -> None:
         self.agent, self.bounds = agent, tuple(bounds)
+        self._on: dict[Verb, tuple[Bound, ...]] = {}
+        self._closed: dict[tuple[Verb, Strength], Many] = {}
 
     @cached_property
     def sandboxed(self) -> tuple[Bound, ...]:
@@ -49,26 +52,20 @@ class Rulebook:
         return tuple(bound for bound in self.bounds if bound.sandbox)
 
     def on(self, verb: Verb) -> tuple[Bound, ...]:
-        return self._by_verb[verb]
+        if verb not in self._on:
+            self._on[verb] = tuple(bound for bound in self.bounds if bound.is_on(verb))
+        return self._on[verb]
 
-    @cached_property
-    def _by_verb(self) -> dict[Verb, tuple[Bound, ...]]:
-        # What can't be read can't be written either.
-        verbs: dict[Verb, tuple[Verb, ...]]
-        verbs = {
-            "read": ("read",),
-            "write": ("read", "write"),
-            "run": ("run",),
-            "fetch": ("fetch",),
-        }
-        return {verb: tuple(b for b in self.bounds if b.verb in kin) for verb, kin in verbs.items()}
+    def closed(self, verb: Verb, least: Strength) -> Many:
+        """Return the paths or sites of each rule that is at least so strong."""
+        if (verb, least) not in self._closed:
+            bounds = (bound for bound in self.on(verb) if bound.is_at_least(least))
+            self._closed[verb, least] = Many(tuple(bound.members.formula for bound in bounds))
+        return self._closed[verb, least]
 
-    def closed_paths(self, verb: Verb, *, asked: bool = False) -> PathSet:
-        """What file tools are refused. With `asked`, also what they must ask for."""
-        return PathSet.union(b.paths for b in self.on(verb) if asked or b.action == "deny")
-
-    def closed_sites(self, *, asked: bool = False) -> SiteSet:
-        return SiteSet.union(b.sites for b in self.on("fetch") if asked or b.action == "deny")
+    def unreadable(self) -> PathSet:
+        """What file tools are refused, or must ask for."""
+        return PathSet.union(bound.paths for bound in self.on("read"))
 
     def decide(self, action: Action) -> Decision:
         match action:
@@ -80,34 +77,19 @@ class Rulebook:
                 return self._fetch(url)
         return strictest(self._run(action))
 
+    def _holding(self, verb: Verb, member: Location | Site) -> list[Bound]:
+        return [self.on(verb)[n] for n in self.closed(verb, "ask").holding(member)]
+
     def _file(self, verb: Verb, location: Location, *, only: bool = True) -> Decision:
-        bounds = (b for b in self._suspects(verb, location) if only or b.patterns is not None)
-        holding = (bound for bound in bounds if bound.paths.matches(location))
+        holding = (b for b in self._holding(verb, location) if only or b.patterns is not None)
         return strictest(refusals.of(bound, self.agent, verb, str(location)) for bound in holding)
-
-    def _suspects(self, verb: Verb, location: Location) -> Iterable[Bound]:
-        """Most patterns have a word that most paths lack, which is quick to see."""
-        text, bounds = "".join([each.folded for each in location.spellings]), self.on(verb)
-        if not all(each.text.isascii() for each in location.spellings):
-            return bounds
-        return [bounds[n] for n in sorted({n for word, n in self._words[verb] if word in text})]
-
-    @cached_property
-    def _words(self) -> dict[Verb, list[tuple[str, int]]]:
-        def of(bound: Bound) -> Iterable[str]:
-            closing = (pattern for pattern in bound.paths.patterns if not pattern.opening)
-            words = (pattern.form.needle if pattern.text.isascii() else "" for pattern in closing)
-            return [""] if bound.patterns is None else words
-
-        verbs: tuple[Verb, ...] = ("read", "write")
-        return {v: [(word, n) for n, b in enumerate(self.on(v)) for word in of(b)] for v in verbs}
 
     def _fetch(self, url: str | Site) -> Decision:
         if not (bounds := self.on("fetch")):
             return ALLOW
         if (site := Site.of(url) if isinstance(url, str) else url) is None:
             return strictest(map(refusals.of_unclear_url, bounds))
-        holding = (bound for bound in bounds if bound.sites.matches(site))
+        holding = self._holding("fetch", site)
         return strictest(refusals.of(bound, self.agent, "fetch", str(site)) for bound in holding)
 
     def _run(self, action: Run) -> Iterator[Decision]:
@@ -147,5 +129,4 @@ class Rules(Rulebook):
     """All that binds one agent of a plan."""
 
     def __init__(self, plan: Plan, agent: str, own_files: Names = ()) -> None:
-        """`own_files` are patterns that the gate `agent_files` closes besides its own."""
         super().__init__(agent, bounds_of(plan, agent, own_files))

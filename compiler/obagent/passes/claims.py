@@ -2,12 +2,11 @@
 
 import shlex
 from collections.abc import Iterator, Set
-from typing import Any
 
 from msgspec import Struct
 
 from obagent.diagnostics import Diagnostic
-from obagent.judge.algebra.sets import PatternSet
+from obagent.judge.algebra.sets import Members
 from obagent.judge.holder import Hold, Holder
 from obagent.judge.paths import Undecided
 from obagent.judge.patterns import claimed
@@ -86,7 +85,7 @@ class PatternClaim:
                     return Route([*steps, example], (gap,) if gap else ())
         return None
 
-    def _reached(self, holder: Holder, hold: Hold) -> PatternSet[Any, Any]:
+    def _reached(self, holder: Holder, hold: Hold) -> Members:
         members = claimed(self.verb, self.pattern, opening=False)
         if self.verb == "fetch":
             return members & holder.sites(hold)
@@ -148,7 +147,7 @@ def plainest(toolbox: Toolbox, agent: str, routes: Routes) -> list[str]:
     return [agent, *routes[tool], tool]
 
 
-def _example(members: PatternSet[Any, Any]) -> str | None:
+def _example(members: Members) -> str | None:
     try:
         return members.example()
     except Undecided:

@@ -36,7 +36,7 @@ def rule_name(bound: Bound) -> str:
 
 
 def is_held_to_a_list(holder: Holder, verb: Verb) -> bool:
-    lists = [bound for bound in holder.rules.on(verb) if _is_list(bound)]
+    lists = [bound for bound in holder.on(verb) if _is_list(bound)]
     if not lists or "loose" in (ways := holder.ways(verb)):
         return False
     if verb == "run" or "shell" not in ways:

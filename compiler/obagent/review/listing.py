@@ -34,8 +34,7 @@ def every_agent(sight: Sight) -> dict[str, Any]:
     for id in children:
         tools, prompt = sight.offer(id)
         refused = (*names(built_in.difference(tools)), "*")
-        own = (bound for bound in sight.holder(id).rules.bounds if bound.patterns is None)
-        agents.append(_agent(sight, id, (tools, refused, prompt), own))
+        agents.append(_agent(sight, id, (tools, refused, prompt), sight.holder(id).lists))
     return {"agents": agents, "gates": to_builtins(sight.plan.rules)}
 
 

@@ -60,7 +60,7 @@ def startable_roles(view: SessionView) -> set[str]:
 def own_powers(sight: Sight, agent: str) -> dict[str, How]:
     powers: dict[str, How] = {}
     for tool, verdict in sight.verdicts(agent).items():
-        for power in sight.powers(agent, tool):
+        for power in sorted(sight.powers(agent, tool)):
             if powers.get(power) != "has":  # The most direct way wins.
                 powers[power] = "has" if verdict == "allow" else "asks"
     for power, verb in VERB_OF.items():

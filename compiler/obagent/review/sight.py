@@ -69,7 +69,7 @@ class Sight:
         key = self._kind(agent)
         if key not in self._holders:
             tools = frozenset().union(*map(self.stands_for, self.verdicts(agent)))
-            self._holders[key] = Holder(self.plan, agent, tools)
+            self._holders[key] = self.reach.with_tools(agent, tools)
         return self._holders[key]
 
     def _kind(self, agent: str) -> object:

@@ -1,7 +1,8 @@
 """Patterns joined by or, and and not."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -11,6 +12,11 @@ class Leaf:
     """One pattern. Those that are spelled alike should be one object, so that they cancel."""
 
     def matches(self, member: Any) -> bool:
+        raise NotImplementedError
+
+    @property
+    def word(self) -> str:
+        """What it matches has this in its `gist`, unless it has no gist."""
         raise NotImplementedError
 
 
@@ -41,6 +47,41 @@ class Not(Struct, frozen=True, cache_hash=True):
 Formula = Leaf | AnyOf | AllOf | Not
 
 
+class Many(AnyOf, frozen=True, dict=True):
+    """A long union, such as all the gates, of which few parts bear on any one question."""
+
+    def matches(self, member: Any) -> bool:
+        return bool(self.holding(member))
+
+    def holding(self, member: Any) -> list[int]:
+        """Number the parts that match. Most have a word that the member plainly lacks."""
+        gist = member.gist
+        suspects = {n for word, n in self._words if gist is None or word in gist}
+        return [n for n in sorted(suspects) if self.parts[n].matches(member)]
+
+    @cached_property
+    def naming(self) -> dict[Formula, list[Formula]]:
+        """The parts in which each pattern stands."""
+        parts = defaultdict(list)
+        for part in self.parts:
+            for leaf in leaves_of(part):
+                parts[leaf].append(part)
+        return dict(parts)
+
+    @cached_property
+    def _words(self) -> list[tuple[str, int]]:
+        return [(word, n) for n, part in enumerate(self.parts) for word in {*_words_of(part)}]
+
+
+def _words_of(formula: Formula) -> list[str]:
+    """Whatever matches has one of these."""
+    if isinstance(formula, Leaf):
+        return [formula.word]
+    if isinstance(formula, AnyOf):
+        return [word for part in formula.parts for word in _words_of(part)]
+    return _words_of(formula.parts[0]) if isinstance(formula, AllOf) and formula.parts else [""]
+
+
 def joined(kind: type[AnyOf | AllOf], formulas: list[Formula]) -> Formula:
     """Stay flat, so that a long chain of operators nests no deeper than a short one."""
     parts: list[Formula] = []
@@ -59,7 +100,7 @@ def leaves_of(formula: Formula) -> Iterator[Any]:
 
 def factored(formula: Formula) -> Formula:
     """Say once what alternatives share: what many agents reach repeats the gates that bind them."""
-    if isinstance(formula, Leaf):
+    if isinstance(formula, Leaf | Many):
         return formula
     if isinstance(formula, Not):
         return Not(factored(formula.part))

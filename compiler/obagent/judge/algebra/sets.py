@@ -1,11 +1,11 @@
 """What sets of paths and sets of sites have in common."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Generic, Self, TypeVar
 
 from obagent.judge.algebra.budget import Budget, Undecided
-from obagent.judge.algebra.deduction import Choice, Goal, Known, deduce
+from obagent.judge.algebra.deduction import Choice, Goal, Known, deduce, ruled_out
 from obagent.judge.algebra.formulas import (
     AllOf,
     AnyOf,
@@ -38,6 +38,13 @@ class PatternSet(Generic[Member, Kind]):
     def __sub__(self, other: Self) -> Self:
         return type(self)(joined(AllOf, [self.formula, Not(other.formula)]))
 
+    def __eq__(self, other: object) -> bool:
+        """Spelled alike. Sets that are spelled otherwise may have the same members too."""
+        return isinstance(other, type(self)) and self.formula == other.formula
+
+    def __hash__(self) -> int:
+        return hash(self.formula)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.formula})"
 
@@ -52,7 +59,7 @@ class PatternSet(Generic[Member, Kind]):
     def example(self) -> str | None:
         """Return a member, or None if the set is empty. Raises `Undecided`."""
         try:
-            return self._search(Budget())
+            return _example(self)
         except RecursionError:
             raise Undecided("these sets are nested too deeply to compare") from None
 
@@ -66,6 +73,10 @@ class PatternSet(Generic[Member, Kind]):
             if not deduce(goal, known, choices, budget):
                 continue
             if (member := self._guess(known, avoided, budget)) is None:
+                continue
+            holding = (many.parts[n] for many in ruled_out(known) for n in many.holding(member))
+            if overlooked := tuple(part for part in holding if known.get(part, True)):
+                pending.append(((AnyOf(overlooked), False), known, choices, avoided))
                 continue
             budget.spend(sum(map(len, choices)))
             unmet = [c for c in choices if all(f.matches(member) != wanted for f, wanted in c)]
@@ -98,3 +109,12 @@ class PatternSet(Generic[Member, Kind]):
     ) -> Member | None:
         """Find what matches all of `needed` and none of `avoided`, if anything does."""
         raise NotImplementedError
+
+
+Members = PatternSet[Any, Any]  # Paths, or sites.
+
+
+@lru_cache(maxsize=1 << 12)
+def _example(members: Members) -> str | None:
+    """Agents have most of their rules in common, so most questions come again."""
+    return members._search(Budget())

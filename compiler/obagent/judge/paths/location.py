@@ -43,6 +43,13 @@ class Location(Struct, frozen=True):
     def anchor(self) -> Anchor:
         return self.spellings[0].anchor
 
+    @property
+    def gist(self) -> str | None:
+        """All its spellings, without case. Past ASCII, there is more than one way to fold."""
+        if not "".join([each.text for each in self.spellings]).isascii():
+            return None
+        return "".join([each.folded for each in self.spellings])
+
     def __str__(self) -> str:
         path = self.spellings[0].text[:-1]
         plain = self.anchor == "./" and path and not path.startswith("~")

@@ -44,7 +44,11 @@ class Pattern(Leaf):
 
     @cached_property
     def form(self) -> "Form":
-        return Form(self, str if self.opening else folded)
+        return self.as_typed if self.opening else Form(self, folded)
+
+    @cached_property
+    def as_typed(self) -> "Form":
+        return Form(self, str)
 
     @cached_property
     def _normal_form(self) -> "Form":
@@ -54,11 +58,15 @@ class Pattern(Leaf):
     def start(self) -> tuple[str, ...]:
         """The names before the first wildcard: all that it matches is there, or below."""
         plain: list[str] = []
-        for glob in Form(self, str).globs:
+        for glob in self.as_typed.globs:
             if glob is None or not globs.is_plain(glob):
                 break
             plain += globs.plain_runs(glob)
         return tuple(plain)
+
+    @property
+    def word(self) -> str:
+        return self.form.needle if self.text.isascii() and not self.opening else ""
 
     @property
     def is_named(self) -> bool:
@@ -104,11 +112,15 @@ class Form:
     def __init__(self, pattern: Pattern, fold: Callable[[str], str]) -> None:
         self.globs = [None if name == DEEP else globs.parse(name, fold) for name in pattern.names]
         self.inside_only = pattern.inside_only
-        runs = (run for glob in self.globs if glob for run in globs.plain_runs(glob))
+        runs = [run for glob in self.globs if glob for run in globs.plain_runs(glob)]
         # Most paths lack it, so most patterns are never compiled.
         self.needle = max(runs, key=len, default="")
+        is_plain = all(glob and globs.is_plain(glob) for glob in self.globs)
+        self._plain = "/".join([*runs, ""]) if is_plain else None
 
     def fits(self, text: str) -> bool:
+        if self._plain is not None:
+            return text.startswith(self._plain) and not (self.inside_only and text == self._plain)
         return self.needle in text and self._regex.match(text) is not None
 
     @cached_property

@@ -1,20 +1,24 @@
 """Finds a file that some patterns match and others don't, or proves that there is none."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, count, permutations
+from functools import lru_cache
+from itertools import chain, combinations, count, permutations
 
 from obagent.judge.algebra.budget import Budget
 from obagent.judge.paths import globs
 from obagent.judge.paths.folding import cases, folded
 from obagent.judge.paths.location import ANCHORS, Location
-from obagent.judge.paths.pattern import Form, Pattern
+from obagent.judge.paths.pattern import Pattern
 
 _NO_NAMES = frozenset(("", ".", ".."))
+_MOST_PAIRED = 4
 
 
 def witness(
     needed: Sequence[Pattern], avoided: Sequence[Pattern], budget: Budget
 ) -> Location | None:
+    if any(_part_ways(*pair) for pair in combinations(needed[:_MOST_PAIRED], 2)):
+        return None
     for anchor in ANCHORS:
         if any(anchor not in pattern.anchors for pattern in needed):
             continue
@@ -30,9 +34,14 @@ def witness(
     return None
 
 
+def _part_ways(one: Pattern, other: Pattern) -> bool:
+    """`docs/a/*` and `docs/b/` have nothing in common, which takes no search to see."""
+    return any(folded(a) != folded(b) for a, b in zip(one.start, other.start, strict=False))
+
+
 def _natural(needed: Sequence[Pattern]) -> Iterator[str]:
     """Paths that a person would think of: `docs/x`, `x.md`, and for both `docs/x.md`."""
-    named = [pattern for pattern in needed if pattern.names][:4]
+    named = [pattern for pattern in needed if pattern.names][:_MOST_PAIRED]
     pairs = [*permutations(named, 2)]
     yield from map(_sample, named)
     yield from (_sample(a, star=_sample(b)) for a, b in pairs if a.folder)
@@ -42,8 +51,9 @@ def _natural(needed: Sequence[Pattern]) -> Iterator[str]:
     yield from (f"x/{_sample(pattern)}" for pattern in named) if named else ["x"]
 
 
+@lru_cache(maxsize=1 << 12)
 def _sample(pattern: Pattern, star: str = "x", deep: str = "") -> str:
-    names = [globs.sample(glob, star) if glob else deep for glob in Form(pattern, str).globs]
+    names = [globs.sample(glob, star) if glob else deep for glob in pattern.as_typed.globs]
     return "/".join(filter(None, [*names, star * pattern.folder]))
 
 

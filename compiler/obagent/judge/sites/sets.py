@@ -21,6 +21,10 @@ class SitePattern(Leaf):
     def __repr__(self) -> str:
         return f"SitePattern({self.host!r}, {self.port})"
 
+    @property
+    def word(self) -> str:
+        return self.host.removeprefix("*")
+
     def matches(self, member: Site) -> bool:
         if self.port not in (None, member.port):
             return False

@@ -29,6 +29,10 @@ class Site(Struct, frozen=True):
         name = canonical_host(host)
         return cls(name, port) if name and 0 < port < 65536 else None
 
+    @property
+    def gist(self) -> str:
+        return self.host
+
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return host if self.port == 443 else f"{host}:{self.port}"

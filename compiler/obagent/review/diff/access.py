@@ -32,15 +32,11 @@ class Access:
         """An agent that the plan lacks, such as `CHILDREN`, has its rules and no tools."""
         if agent in self.reach.children:
             return self.reach.holder(agent)
-        return (
-            self._main
-            if agent == MAIN
-            else Holder(self.plan, agent, frozenset(), self.reach.own_files)
-        )
+        return self._main if agent == MAIN else self.reach.with_tools(agent, frozenset())
 
     @cached_property
     def _main(self) -> Holder:
-        return Holder(self.plan, MAIN, self.reach.widest.offered, self.reach.own_files)
+        return self.reach.with_tools(MAIN, self.reach.widest.offered)
 
     def gated_alike(self, child: str) -> Names:
         """Return a key that is the same for children with the same gates."""

@@ -72,7 +72,7 @@ class _Asker:
             yield Chain((), "closed", (self.trace.left_out(agent),))
             return
         tools = self.reach.widest.offered if agent == MAIN else {*self.reach.children[agent]}
-        own = Holder(self.trace.plan, agent, tools, self.reach.own_files)
+        own = self.reach.with_tools(agent, tools)
         holds = self.question.tools(own, self.typed)
         chains = [
             chain for hold, some in sorted(holds.items()) for chain in self._own(own, hold, some)

@@ -5,7 +5,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -19,44 +19,37 @@ from obagent.judge.commands.redaction import DROPPED
 from obagent.judge.commands.walk import parse
 from obagent.judge.decision import ALLOW, Decision, strictest
 from obagent.judge.paths import Location, Roots
-from obagent.judge.rules import Fetch, Read, Rules, Run, Write
+from obagent.judge.rules import Fetch, Read, Rulebook, Run, Write
 from obagent.plan.record import Names
 
 _HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
 _WILD_NAME = re.compile(r"(?s)[^/]*[*?\[].*")
 
 
-class RuleSet(Rules):
-    """Some of the rules that bind an agent."""
-
-    def __init__(self, agent: str, bounds: Sequence[Bound]) -> None:
-        self.agent, self.bounds = agent, (*bounds,)
-
-
 class Deed:
     def __init__(self, call: Logged) -> None:
         self.call = call
 
-    def at_least(self, rules: Rules) -> Decision:
+    def at_least(self, rules: Rulebook) -> Decision:
         """Return the verdict that holds whatever was dropped."""
         acts = self.call.acts if rules.bounds else ()
         return strictest(self._decide(rules, act) for act in acts)
 
-    def as_logged(self, rules: Rules) -> Decision:
+    def as_logged(self, rules: Rulebook) -> Decision:
         """For rules that were in force. Where the text can't tell, the log says if they held."""
         held = (b for b in rules.bounds if b.key in self.call.rules and self._might_hold(b))
         return strictest([self.at_least(rules), *(Decision(b.action, (b.key,)) for b in held)])
 
-    def in_doubt(self, new: Rules, gone: Rules) -> Names:
+    def in_doubt(self, new: Rulebook, gone: Rulebook) -> Names:
         """Name the new rules that might hold, unless the call got past a wider one."""
         passed = [bound for bound in gone.bounds if bound.key not in self.call.rules]
         fresh = (b for b in new.bounds if not any(_within(b, old) for old in passed))
         return (*(bound.key for bound in fresh if self._might_hold(bound)),)
 
-    def _decide(self, rules: Rules, act: Act) -> Decision:
+    def _decide(self, rules: Rulebook, act: Act) -> Decision:
         if act.verb == "run":
             line = self._lines[act][0]
-            sure = RuleSet(rules.agent, [b for b in rules.bounds if not _may_list(b, line)])
+            sure = Rulebook(rules.agent, [b for b in rules.bounds if not _may_list(b, line)])
             return sure.decide(Run(line, lambda operand: self._locate(act, operand)))
         if DROPPED in act.target:
             return ALLOW
@@ -66,11 +59,11 @@ class Deed:
         if act.verb == "write":
             return rules.decide(Write(place))
         # A search may start in a folder of which only some is open.
-        closed = rules.closed_paths("read", asked=True) if act.target.endswith("/") else None
+        closed = rules.unreadable() if act.target.endswith("/") else None
         return rules.decide(Read(place)) if closed is None or closed.throughout(place) else ALLOW
 
     def _might_hold(self, bound: Bound) -> bool:
-        rules = RuleSet("", [bound])
+        rules = Rulebook("", [bound])
         for act in self.call.acts:
             if act.verb != "run":
                 if DROPPED in act.target and rules.on(act.verb):
@@ -79,7 +72,7 @@ class Deed:
                 return True
         return False
 
-    def _might_meet(self, rules: Rules, act: Act) -> bool:
+    def _might_meet(self, rules: Rulebook, act: Act) -> bool:
         (bound,), (line, open_line, lost_url) = rules.bounds, self._lines[act]
         if open_line.doubt and not line.doubt:  # A whole command is gone.
             return True

@@ -13,6 +13,7 @@ from obagent.judge.decision import Decision, Verdict, strictest
 from obagent.judge.hosted import on_host
 from obagent.judge.paths import pattern_for
 from obagent.judge.reach import Reach
+from obagent.judge.rules import Rulebook
 from obagent.judge.territory import TERRITORY
 from obagent.plan.host import Host
 from obagent.plan.model import Plan
@@ -20,7 +21,7 @@ from obagent.plan.names import GROUPS, MAIN
 from obagent.plan.record import Names
 from obagent.policy.builtin import shipped
 from obagent.policy.inventory import host_table, vocabulary
-from obagent.review.replay.acts import Deed, RuleSet
+from obagent.review.replay.acts import Deed
 
 Effect = Literal["refused", "asked", "allowed", "undecided"]
 
@@ -64,9 +65,9 @@ class _Side:
 class _Change(Struct, frozen=True):
     """How the rules that bind one agent differ."""
 
-    kept: RuleSet
-    gone: RuleSet
-    new: RuleSet
+    kept: Rulebook
+    gone: Rulebook
+    new: Rulebook
     sandbox: bool
 
 
@@ -95,7 +96,7 @@ class Judges:
         )
         gone, added = [b for b in old if b not in new], [b for b in new if b not in old]
         parts = ([bound for bound in old if bound in new], gone, added)
-        kept, before, after = (RuleSet(agent, part) for part in parts)
+        kept, before, after = (Rulebook(agent, part) for part in parts)
         return _Change(kept, before, after, any(bound.sandbox for bound in gone + added))
 
     def _judged(self, call: Logged) -> Shift | None:

@@ -1,9 +1,10 @@
 """A sandbox closes more than its rules name, so it counts even where they close nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from obagent.judge.holder import Holder
+from obagent.plan.model import VERBS, Verb
 from obagent.plan.names import CHILDREN
 from obagent.review.diff.change import GAIN, LOSS, MOST_NAMED, Change, more_names, named
 from obagent.review.diff.comparison import Comparison
@@ -26,9 +27,14 @@ def confinement_changes(both: Comparison) -> Iterator[Change]:
 
 
 def _freed(was: Holder, now: Holder) -> str | None:
-    old, new = ({bound.verb for bound in each.rules.sandboxed} for each in (was, now))
-    if not old or not all("shell" in each.ways("run") for each in (was, now)):
+    if _confined(was, VERBS) and not _confined(now, VERBS):
+        ability = "run commands outside a sandbox"
+    elif _confined(was, ["fetch"]) and not _confined(now, ["fetch"]):
+        ability = "reach the network past the sandbox's proxy"
+    else:
         return None
-    if not new:
-        return "run commands outside a sandbox"
-    return "reach the network past the sandbox's proxy" if "fetch" in old - new else None
+    return ability if all("shell" in each.ways("run") for each in (was, now)) else None
+
+
+def _confined(holder: Holder, verbs: Iterable[Verb]) -> bool:
+    return any(bound.sandbox for verb in verbs for bound in holder.on(verb))

@@ -1,24 +1,24 @@
 """What the rules of one agent let go, with an example of each path and site."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any, Literal
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from obagent.judge.algebra.formulas import Formula
-from obagent.judge.algebra.sets import PatternSet
+from obagent.judge.algebra.sets import Members
 from obagent.judge.bounds import Bound
 from obagent.judge.commands import covers
 from obagent.judge.holder import Holder
 from obagent.judge.paths import PathSet, Undecided
+from obagent.judge.rules import Rulebook
 from obagent.judge.sites import SiteSet
 from obagent.plan.model import Verb
 from obagent.plan.record import Names, names
 from obagent.review.diff.rules.commands import lets_nothing_go, still_closes
-from obagent.review.diff.rules.pieces import Piece, Successors
+from obagent.review.diff.rules.pieces import Piece, pieces
 
 Manner = Literal[
     "open",
@@ -28,7 +28,6 @@ Manner = Literal[
     "gap",  # Likewise, though a rule forbids it: a sandbox holds some spellings better than others.
     "idle",  # No rule stops it, but it has no way to.
 ]
-Members = PatternSet[Any, Any]
 
 _MOST_UNDECIDED = 3  # Each takes a whole budget, and one is enough to call the change wider.
 
@@ -54,15 +53,13 @@ class Search:
 
     def __init__(self) -> None:
         self._undecided = 0
-        self._found: dict[Formula, str | None] = {}  # Agents share most of their rules.
+        # Agents have most of their rules in common.
+        self.example = cache(self._example)
+        self.pieces_of_gates = cache(_pieces_of_gates)
+        self.still_closing = cache(_still_closing)
 
-    def example(self, members: Members) -> str | None:
+    def _example(self, members: Members) -> str | None:
         """Return a member, None if there is none, or "" if that is not known."""
-        if members.formula not in self._found:
-            self._found[members.formula] = self._look(members)
-        return self._found[members.formula]
-
-    def _look(self, members: Members) -> str | None:
         try:
             return members.example() if self._undecided < _MOST_UNDECIDED else ""
         except Undecided:
@@ -77,10 +74,10 @@ class Openings:
         self.was, self.now, self.search = was, now, search
 
     def __iter__(self) -> Iterator[Opening]:
-        successors = Successors(self.now.rules.bounds)
-        for bound in self._earlier_bounds():
+        of_gates = self.search.pieces_of_gates(self.was.gates, self.now.gates)
+        for bound, its_pieces in (*of_gates, *pieces(self._earlier_lists(), self.now.lists)):
             found: dict[tuple[tuple[Verb, ...], Manner], dict[object, Part]] = defaultdict(dict)
-            for piece in successors.pieces(bound):
+            for piece in its_pieces:
                 if any(piece.pattern in parts for parts in found.values()):
                     continue
                 for (manner, example), verbs in self._gains(piece).items():
@@ -95,29 +92,29 @@ class Openings:
     def _kept(self, piece: Piece) -> Names:
         if piece.closed.verb != "run" or piece.pattern is None:
             return ()
-        denying = (bound for bound in self.now.rules.on("run") if bound.action == "deny")
+        denying = (bound for bound in self.now.gates.on("run") if bound.action == "deny")
         closed = (pattern for bound in denying for pattern in bound.patterns or ())
         return names(each for each in closed if covers(piece.pattern, each, opening=False))
 
     def _is_gone(self, bound: Bound) -> bool:
         if bound.patterns is None:
-            return all(now.key != bound.key for now in self.now.rules.bounds)
+            return all(now.key != bound.key for now in self.now.lists)
         return bound.key.removeprefix("gates.") not in self.now.plan.rules
 
-    def _earlier_bounds(self) -> list[Bound]:
+    def _earlier_lists(self) -> tuple[Bound, ...]:
         """To have had no tool for a verb is to have had an empty list, so say where it now goes."""
         lacked = {
             bound.key: replace(bound, except_=())
-            for bound in self.now.rules.bounds
-            if bound.patterns is None and not self.was.ways(bound.verb)
+            for bound in self.now.lists
+            if not self.was.ways(bound.verb)
         }
-        return [*(b for b in self.was.rules.bounds if b.key not in lacked), *lacked.values()]
+        return (*(b for b in self.was.lists if b.key not in lacked), *lacked.values())
 
     def _gains(self, piece: Piece) -> dict[tuple[Manner, str], tuple[Verb, ...]]:
         bound = piece.closed
         if bound.verb == "run":
             return {(manner, ""): ("run",)} if (manner := self._of_commands(piece)) else {}
-        members: Members = bound.sites if bound.verb == "fetch" else bound.paths
+        members = bound.members
         if piece.opened:
             members &= (SiteSet if bound.verb == "fetch" else PathSet).opening([piece.opened])
         gains: dict[tuple[Manner, str], tuple[Verb, ...]] = {}
@@ -133,41 +130,38 @@ class Openings:
     def _layers(self, verb: Verb, piece: Piece) -> Iterator[tuple[Manner, Members]]:
         """Yield what is now open in each manner that the piece ruled out, the plainest first."""
         bound, now, ways = piece.closed, self.now, self.now.ways(verb)
-        bounds = now.rules.on(verb)
-        denying = [each for each in bounds if each.action == "deny"]
-        held = [each for each in bounds if each.sandbox]
+        everything: Members = SiteSet.EVERYTHING if verb == "fetch" else PathSet.EVERYTHING
         if "shell" in ways or "judged" in ways:
-            anywhere = "shell" in ways or verb == "fetch"
-            within: Members = _left_by(verb, ()) if anywhere else now.paths(verb, "judged")
-            yield "open" if bound.action == "deny" else "unasked", within & _left_by(verb, bounds)
-            if bound.action == "deny" and len(denying) < len(bounds):
-                yield "asking", within & _left_by(verb, denying)
+            within = everything if "shell" in ways or verb == "fetch" else now.paths(verb, "judged")
+            yield "open" if bound.action == "deny" else "unasked", now.left(within, verb, "ask")
+            if bound.action == "deny" and any(each.action == "ask" for each in now.gates.on(verb)):
+                yield "asking", now.left(within, verb, "deny")
         if "shell" in ways and bound.sandbox:
-            yield "unconfined", _left_by(verb, held)
+            yield "unconfined", now.left(everything, verb, "sandbox")
             if verb != "fetch":
                 had = self.was.paths(verb, "shell") if piece.sure else PathSet.NOTHING
                 yield "gap", now.paths(verb, "shell") - had
         if bound.patterns is not None:  # A gate also binds the tools that an agent gets later.
-            as_strict = denying if bound.action == "deny" else bounds
-            yield "idle", _left_by(verb, held if bound.sandbox else as_strict)
+            yield "idle", now.left(everything, verb, "sandbox" if bound.sandbox else bound.action)
 
     def _of_commands(self, piece: Piece) -> Manner | None:
         was = piece.closed
         if lets_nothing_go(piece):
             return None
-        holding = {now.action for now in self.now.rules.on("run") if still_closes(now, piece)}
+        lists = (each for each in self.now.lists if each.verb == "run")
+        holding = self.search.still_closing(self.now.gates, piece)
+        holding |= {each.action for each in lists if still_closes(each, piece)}
         if holding & {"deny", was.action}:
             return None
-        if not self._has_shell:
+        if not self.now.ways("run"):
             return None if was.patterns is None else "idle"
         return "unasked" if was.action == "ask" else "asking" if holding else "open"
 
-    @cached_property
-    def _has_shell(self) -> bool:
-        return bool(self.now.ways("run"))
+
+def _pieces_of_gates(was: Rulebook, now: Rulebook) -> list[tuple[Bound, list[Piece]]]:
+    return [*pieces(was.bounds, now.bounds)]
 
 
-def _left_by(verb: Verb, bounds: Sequence[Bound]) -> Members:
-    if verb == "fetch":
-        return SiteSet.EVERYTHING - SiteSet.union(bound.sites for bound in bounds)
-    return PathSet.EVERYTHING - PathSet.union(bound.paths for bound in bounds)
+def _still_closing(gates: Rulebook, piece: Piece) -> frozenset[str]:
+    """Return the actions of the gates that close all of a piece of a rule on commands."""
+    return frozenset(gate.action for gate in gates.on("run") if still_closes(gate, piece))

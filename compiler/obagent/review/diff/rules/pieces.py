@@ -33,7 +33,14 @@ class Piece(Struct, frozen=True):
         return self.opened or (self.closed.patterns[0] if self.closed.patterns else None)
 
 
-class Successors:
+def pieces(was: Sequence[Bound], now: Sequence[Bound]) -> Iterator[tuple[Bound, list[Piece]]]:
+    """Yield each earlier rule that does not plainly still hold, with its pieces."""
+    if was != now:
+        successors = _Successors(now)
+        yield from ((bound, cut) for bound in was if (cut := [*successors.pieces(bound)]))
+
+
+class _Successors:
     """The rules that bind an agent after a change."""
 
     def __init__(self, bounds: Sequence[Bound]) -> None:

@@ -105,7 +105,6 @@ def _such_as(part: Part) -> str:
 
 def lists_of(holder: Holder) -> Iterator[str]:
     """Say what the `only` of a new agent leaves it."""
-    for bound in holder.rules.bounds:
-        if bound.patterns is None:
-            listed = cut_short([_spelled(bound.verb, p) for p in bound.except_], MOST_LISTED)
-            yield f"may {bound.verb} {f'only {listed}' if listed else 'nothing'}"
+    for bound in holder.lists:
+        listed = cut_short([_spelled(bound.verb, p) for p in bound.except_], MOST_LISTED)
+        yield f"may {bound.verb} {f'only {listed}' if listed else 'nothing'}"
