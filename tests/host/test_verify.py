@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from inline_snapshot import snapshot
 
+from obagent.hosts.dsh import trial
 from obagent.hosts.scripted import Reply, ScriptedModel
 from support import compiled, git, obagent, policy, write
 from support.dsh import WEB_PRESETS, Dsh, call
@@ -344,11 +345,14 @@ def test_an_agent_loop_that_a_bundle_adds(home):
     assert (result.exit_code, codes(result)) == (1, ["not-enforced"])
 
 
-def test_hundreds_of_entries():
+def test_hundreds_of_entries_are_shared_among_processes(monkeypatch):
+    monkeypatch.setattr(trial, "_AGENTS_PER_PROCESS", 60)
+    monkeypatch.setattr("os.cpu_count", lambda: 3)
     entries = "".join(
         f"  agent_{n}: {{when: Task {n}., persona: You are {n}.}}\n" for n in range(200)
     )
     install("entries:\n" + entries)
     result = obagent("host verify")
     assert result.exit_code == 0, result.output
-    assert all(rows_of(result)[f"agent_{n}, one-shot"] == "ok" for n in (0, 99, 199))
+    rows = rows_of(result)
+    assert all(rows[f"agent_{n}, one-shot"] == "ok" for n in range(200))

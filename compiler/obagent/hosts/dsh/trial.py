@@ -8,7 +8,7 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +23,7 @@ from obagent.hosts.dsh.conflicts import PREDECESSORS
 from obagent.hosts.dsh.home import Home
 from obagent.hosts.dsh.rows import Row
 from obagent.hosts.program import Program
-from obagent.hosts.trial import Job, Session, Visit
+from obagent.hosts.trial import Job, Visit
 from obagent.plan.names import MAIN
 from obagent.source.text import Source
 from obagent.source.yaml import parse_yaml
@@ -42,7 +42,12 @@ _SWITCHED_OFF = {
         # These write to the workspace, watch files or report to a server.
         *("workspace-changes", "hmr", "session-telemetry-otel", "host-product-telemetry-otel"),
         # These take time for each agent, and have no say in its tools or in obagent's prompt.
-        *("session-checkpoint-policy", "session-projection-cache", "llm-retry"),
+        *(
+            "session-checkpoint-policy",
+            "session-projection-cache",
+            "llm-retry",
+            "goal-round-driver",
+        ),
         *("agent-instructions", "skill-filesystem", "session-title-first-prompt-llm"),
     )
 }
@@ -70,42 +75,43 @@ class ProfileTrial:
             message = f"the profile `{self.profile}` has an agent loop that runs without obagent"
             help = f"add `{rows.SERVICE}` to the `inject` of `{loop.get('id')}` in its patch file"
             raise refusal("not-enforced", message, None, help)
-        shares = _shares(job.sessions)
-        with TemporaryDirectory(prefix="obagent-") as name, ThreadPoolExecutor(len(shares)) as pool:
-            folders = [Path(name, str(number)) for number in range(len(shares))]
-            runs: list[Future[list[Visit]]] = []
+        agents = sum(session.agents for session in job.sessions)
+        count = max(1, min(agents // _AGENTS_PER_PROCESS, os.cpu_count() or 1, _MOST_PROCESSES))
+        seconds = _SECONDS_TO_START + _SECONDS_PER_AGENT * agents
+        with TemporaryDirectory(prefix="obagent-") as name, ThreadPoolExecutor(count) as pool:
+            Path(name, "job").write_bytes(msgspec.json.encode(job))
+            folders = [Path(name, f"dsh-{number}") for number in range(count)]
+            runs: list[Future[dict[int, Visit]]] = []
             seen = 0
-            while len(runs) < len(shares) or not all(run.done() for run in runs):
+            while len(runs) < count or not all(run.done() for run in runs):
                 # Each DSH rewrites a file of the profile as it starts, so they start in turn.
-                last = len(runs) - 1
-                if len(runs) < len(shares) and (
-                    not runs or runs[last].done() or _progress(folders[last])
+                if len(runs) < count and (
+                    not runs or runs[-1].done() or (folders[len(runs) - 1] / "progress").exists()
                 ):
-                    share = replace(job, sessions=shares[last + 1])
-                    runs.append(pool.submit(self._probe, share, folders[last + 1]))
+                    runs.append(pool.submit(self._probe, job, folders[len(runs)], seconds))
                 time.sleep(0.02)
                 before, seen = seen, sum(map(_progress, folders))
                 advance(seen - before)
-            return [visit for run in runs for visit in run.result()]
+            visits = {number: visit for run in runs for number, visit in run.result().items()}
+            return [visits[number] for number in range(len(visits))]
 
-    def _probe(self, job: Job, scratch: Path) -> list[Visit]:
+    def _probe(self, job: Job, scratch: Path, seconds: int) -> dict[int, Visit]:
+        """Run one DSH, which takes on each session that no other has."""
         scratch.mkdir()
-        (scratch / "job").write_bytes(msgspec.json.encode(job))
-        config = {name: str(scratch / name) for name in ("job", "report", "progress")}
+        config = {name: str(scratch / name) for name in ("report", "progress")}
         probe = {
             "id": "obagent-probe",
             "name": str(_PROBE),
-            "config": {**config, "preset": self.preset},
+            "config": {**config, "job": str(scratch.with_name("job")), "preset": self.preset},
         }
         patch = [*self._overrides(scratch, job.with_obagent), {"insert": [probe]}]
         # This is how DSH holds a `!!js` value once it has read one.
         text = json.dumps(patch, default=lambda tagged: {"__jsExpr": tagged.text})
         (scratch / "patch.json").write_text(text, "utf-8")
-        seconds = _SECONDS_TO_START + _SECONDS_PER_AGENT * sum(s.agents for s in job.sessions)
         self._dsh(scratch, ["--patch", str(scratch / "patch.json")], seconds, job.environment)
         if not (scratch / "report").exists():
             raise self._failure("stopped early", scratch)
-        return msgspec.json.decode((scratch / "report").read_bytes(), type=list[Visit])
+        return msgspec.json.decode((scratch / "report").read_bytes(), type=dict[int, Visit])
 
     def servers(self) -> Iterator[str]:
         for plugin in self.plugins:
@@ -183,19 +189,7 @@ class ProfileTrial:
         return BrokenEnvironment(replace(self.failure(what), related=related))
 
 
-def _shares(sessions: Sequence[Session]) -> list[list[Session]]:
-    """Split the sessions, in order, among the processes that this machine can run at once."""
-    total = sum(session.agents for session in sessions)
-    count = max(1, min(total // _AGENTS_PER_PROCESS, os.cpu_count() or 1, _MOST_PROCESSES))
-    shares: list[list[Session]] = [[] for _ in range(count)]
-    before = 0
-    for session in sessions:
-        shares[before * count // total].append(session)
-        before += session.agents
-    return [share for share in shares if share]
-
-
 def _progress(scratch: Path) -> int:
-    """The probe adds a byte for each agent."""
+    """The probe makes the file when DSH has started, and adds a byte for each agent."""
     file = scratch / "progress"
     return file.stat().st_size if file.exists() else 0

@@ -67,7 +67,8 @@ export async function startChild(parent, id, mode, task, signal) {
   if (!prompt.trim()) throw new Refusal('the prompt is empty')
   const { context, model } = servedChild(parent.governor.ctx, childOf(parent.plan, id))
   const { workspace } = parent.setting
-  const startsElsewhere = !contains(workspace, real(parent.cwd))
+  const { cwd } = parent
+  const startsElsewhere = !contains(workspace, real(cwd))
   const mark = parent.plan.entries[id].role ? ROLE_MARK : ''
   const childId = task.childId ?? newChildId(parent.plan, id, mode) + mark
   const activation = await subagents.startActivation({
@@ -79,7 +80,7 @@ export async function startChild(parent, id, mode, task, signal) {
     request: {
       parent: parent.agent,
       prompt: [{ type: 'text', text: prompt }],
-      cwd: startsElsewhere ? workspace : parent.cwd,
+      cwd: startsElsewhere ? workspace : cwd,
       agentOptions: model,
       maxDepth: 1,
     },

@@ -41,7 +41,8 @@ export function addPrompts(ctx, governor) {
       if (!agent) return assembly
       const subject = governor.subjectOf(agent)
       const { provider, model } = subject.child?.model ?? assembly.variables
-      const variables = { cwd: subject.cwd, ...assembly.variables, provider, model }
+      const { cwd = subject.cwd } = assembly.variables
+      const variables = { ...assembly.variables, cwd, provider, model }
       subject.variables = { ...variables, parent: subject.parentId }
       return {
         ...assembly,

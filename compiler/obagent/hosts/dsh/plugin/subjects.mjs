@@ -129,6 +129,7 @@ class Governed {
   viewUnder(choice) {
     const { plan, hostTools } = this
     if (plan.session.locked) return new SessionView(plan, null, null, hostTools)
+    if (choice === SWITCHED_OFF) return new SessionView(plan, [], false, hostTools)
     const { enabled = plan.session.enabled, ...rest } = { ...this.governor.launch.choice, ...choice }
     const ids = [...selectedBy(this.setting.plan, rest), ...(this.authored?.selected ?? [])]
     return new SessionView(plan, ids, enabled, hostTools)

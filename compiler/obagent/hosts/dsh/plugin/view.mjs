@@ -95,6 +95,9 @@ export const gatesOn = (plan, tool, agent = MAIN) =>
   )
 
 export class SessionView {
+  /** @type {Set<string> | undefined} */
+  #delegationTools
+
   /**
    * @param {Plan} plan
    * @param {string[] | null} select Ids or presets. It turns the switch on unless `enabled` is set.
@@ -103,14 +106,14 @@ export class SessionView {
    */
   constructor(plan, select, enabled, hostTools) {
     const { entries, session } = plan
-    const initial = Object.keys(entries).filter((id) => entries[id].selected)
+    const initial = () => Object.keys(entries).filter((id) => entries[id].selected).sort()
     this.plan = plan
     this.hostTools = hostTools
-    this.selected = select ? expand(plan, select) : initial.sort()
+    this.selected = select ? expand(plan, select) : initial()
     for (const id of this.selected) entryOf(plan, id)
     this.enabled = enabled ?? (session.enabled || select !== null)
-    const changed = this.enabled !== session.enabled || `${this.selected}` !== `${initial.sort()}`
-    if (session.locked && changed) throw new Refusal(LOCKED)
+    const changed = () => this.enabled !== session.enabled || `${this.selected}` !== `${initial()}`
+    if (session.locked && changed()) throw new Refusal(LOCKED)
 
     const chosen = this.selected.filter((id) => this.enabled && !this.unavailable(id))
     const along = chosen.flatMap((id) => entries[id].alsoSelects ?? [])
@@ -124,7 +127,14 @@ export class SessionView {
       }),
     )
     this.openedTools = new Set([...this.opened.values()].flat())
-    this.delegationTools = new Set(Object.values(entries).flatMap((e) => (e.child ? e.opens : [])))
+  }
+
+  /** A child's view never needs these, and each of a thousand children has one. */
+  get delegationTools() {
+    this.#delegationTools ??= new Set(
+      Object.values(this.plan.entries).flatMap(({ child, opens }) => (child ? opens : [])),
+    )
+    return this.#delegationTools
   }
 
   /**

@@ -22,6 +22,7 @@ import { Observer } from './observer.mjs'
  * @property {Session[]} sessions
  * @property {boolean} withObagent
  * @property {string[]} efforts
+ * @typedef {{job: string, report: string, progress: string, preset: string | null}} Config
  */
 
 const AT_ONCE = 4 // DSH runs eight children of one session at most.
@@ -31,7 +32,7 @@ export const inject = ['agents', 'llm', 'loader', 'systemPrompt', 'tools']
 
 /**
  * @param {any} ctx
- * @param {{job: string, report: string, progress: string, preset: string | null}} config
+ * @param {Config} config
  */
 export async function apply(ctx, config) {
   /** @type {Job} */
@@ -41,7 +42,8 @@ export async function apply(ctx, config) {
   ctx.provide('obagentProbe', {}) // Only now may the agent loop start.
   ctx.get('appReady').onReady(async () => {
     try {
-      writeFileSync(config.report, JSON.stringify(await run(ctx, observer, job, config.preset)))
+      writeFileSync(config.progress, '')
+      writeFileSync(config.report, JSON.stringify(await run(ctx, observer, job, config)))
     } catch (error) {
       console.error(String(error))
     }
@@ -53,17 +55,38 @@ export async function apply(ctx, config) {
  * @param {any} ctx
  * @param {Observer} observer
  * @param {Job} job
- * @param {string | null} wanted
+ * @param {Config} config
  */
-async function run(ctx, observer, job, wanted) {
+async function run(ctx, observer, job, config) {
   /** @type {{id: string, broken?: unknown}[]} */
   const all = job.withObagent ? [] : ((await ctx.get('agentPresets')?.list()) ?? [])
   const usable = all.filter((preset) => !preset.broken).map((preset) => preset.id)
-  const report = []
-  for (const preset of usable.length ? usable : [wanted]) {
-    for (const session of job.sessions) report.push(await visit(ctx, observer, session, preset))
+  /** @type {Record<number, object>} */
+  const report = {}
+  let number = 0
+  for (const preset of usable.length ? usable : [config.preset]) {
+    for (const session of job.sessions) {
+      if (claim(`${config.job}-${number}`)) {
+        report[number] = await visit(ctx, observer, session, preset)
+      }
+      number++
+    }
   }
   return report
+}
+
+/**
+ * Several DSHs may share a job. The first to make a session's file runs it.
+ * @param {string} file
+ */
+function claim(file) {
+  try {
+    writeFileSync(file, '', { flag: 'wx' })
+    return true
+  } catch (error) {
+    if (Object(error).code === 'EEXIST') return false
+    throw error
+  }
 }
 
 /**

@@ -12,6 +12,8 @@ export class Observer {
   #awaited = new Map()
   /** @type {Map<string, {real: boolean, reached?: boolean, asked?: boolean}>} By call id. */
   #calls = new Map()
+  /** @type {WeakMap<object, any>} The parts of each agent's latest prompt. */
+  #assemblies = new WeakMap()
   #ctx
   #dshLlm
   #job
@@ -30,6 +32,8 @@ export class Observer {
     this.#advance = advance
     const first = { prepend: true }
     this.#unplugProviders()
+    this.#noteAssemblies()
+    ctx.inject(['sessionPersistence'], storeNoChildren)
     ctx.on('llm/adapters-updated', () => this.#unplugProviders())
     ctx.on('llm/stream', this.#answer.bind(this), first)
     ctx.on('tools/execute', this.#stopShort.bind(this)) // After obagent's own last check.
@@ -107,8 +111,7 @@ export class Observer {
     const agent = this.#ctx.agents.get(request.sessionId)
     const { knownNames, visible } = this.#ctx.tools.view(agent)
     const known = [...new Set([...knownNames, ...visible.keys()])]
-    const assembly = await this.#ctx.systemPrompt.assemble({ agent, scope: agent })
-    const { variables, sections, contexts } = assembly
+    const { variables, sections, contexts } = this.#assemblies.get(agent)
     const offered = (request.tools ?? []).map((/** @type {any} */ tool) => tool.name)
     const attempts = []
     for (const tool of this.#job.withObagent ? new Set(toTry(known, offered)) : []) {
@@ -211,6 +214,18 @@ export class Observer {
     yield { type: 'finish', reason: { kind: 'stop' } }
   }
 
+  // No listener sees a finished assembly: DSH may drop sections after the last of them.
+  #noteAssemblies() {
+    const assemblies = this.#assemblies
+    const service = Object.getPrototypeOf(this.#ctx.systemPrompt)
+    const { assemble } = service
+    service.assemble = async function (/** @type {any} */ context) {
+      const assembly = await assemble.call(this, context)
+      if (context?.agent) assemblies.set(context.agent, assembly)
+      return assembly
+    }
+  }
+
   // `#answer` keeps requests from providers, but an adapter may also ask its own about a model.
   #unplugProviders() {
     const offline = new this.#dshLlm.LlmAdapter()
@@ -219,6 +234,19 @@ export class Observer {
     /** @type {(provider: string, id: string) => Promise<object>} */
     offline.resolveModel = async (provider, id) => ({ provider, id, name: id, ...abilities })
     for (const registration of this.#ctx.llm.adapters.values()) registration.adapter = offline
+  }
+}
+
+/**
+ * No child is resumed, and syncing each one's log to disk would be a fifth of the work.
+ * @param {any} ctx
+ */
+function storeNoChildren(ctx) {
+  const service = Object.getPrototypeOf(ctx.sessionPersistence)
+  const { create } = service
+  const nowhere = { append: async () => {}, close: async () => {} }
+  service.create = async function (/** @type {any} */ header, /** @type {unknown} */ options) {
+    return header.origin === 'subagent' ? nowhere : create.call(this, header, options)
   }
 }
 
