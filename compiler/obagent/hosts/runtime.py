@@ -25,11 +25,15 @@ from obagent.source.write import holds, write_atomically
 OWN = Path(__file__).parents[1]
 PACKAGES = ("diagnostics", "guard", "judge", "plan")
 LIBRARIES = ("h11", "msgspec")
-START = b"""import os, sys
+START = b"""import gc, os, sys
 
 runtime = os.path.dirname(os.path.abspath(__file__))
 sys.path.insert(0, runtime)
-__import__(sys.argv[1], fromlist=["main"]).main(runtime, *sys.argv[2:])
+gc.disable()  # What is imported stays, so there is nothing to collect in it.
+module = __import__(sys.argv[1], fromlist=["main"])
+gc.freeze()
+gc.enable()
+module.main(runtime, *sys.argv[2:])
 """
 
 
