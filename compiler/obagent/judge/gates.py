@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Set
 from typing import Literal
 
-from obagent.judge.agents import binds
+from obagent.judge.agents import Listings, binds
 from obagent.plan.model import Action, Gate
 from obagent.plan.names import matches
 from obagent.plan.record import Names
@@ -15,7 +15,7 @@ Bearing = Literal["holds", "excepted", "for-others"]
 class Gates:
     def __init__(self, gates: Mapping[str, Gate]) -> None:
         self.by_name = dict(sorted(gates.items()))
-        self._listed = {n: g for n, g in self.by_name.items() if not isinstance(g.applies_to, str)}
+        self._listings = Listings({name: gate.applies_to for name, gate in gates.items()})
 
     def closing(self, agent: str, tools: Set[str], *actions: Action) -> dict[str, Names]:
         """Map each of the tools that a gate holds for to those gates: of any action, or these."""
@@ -38,4 +38,4 @@ class Gates:
 
     def singling_out(self, agent: str) -> Names:
         """Name the gates that list this agent. Children with the same ones are gated alike."""
-        return tuple(name for name, gate in self._listed.items() if binds(gate.applies_to, agent))
+        return self._listings.of(agent)

@@ -64,7 +64,8 @@ class Holder:
         if hold == "loose":
             return PathSet.EVERYTHING
         lists = PathSet.union(_mounted(bound, verb) for bound in self._lists_on(verb))
-        return PathSet.EVERYTHING - _all_mounted(self.gates, verb, spelled) - lists
+        gates = _all_mounted(self.gates, verb, spelled if verb == "write" else "")
+        return PathSet.EVERYTHING - gates - lists
 
     def sites(self, hold: Hold) -> SiteSet:
         if hold == "judged":
@@ -145,7 +146,7 @@ def hold_of(tool: str) -> Hold:
 @lru_cache(maxsize=1 << 10)
 def _all_mounted(gates: Rulebook, verb: Verb, spelled: str) -> PathSet:
     held = [bound for bound in gates.on(verb) if bound.sandbox]
-    if spelled and verb == "write":
+    if spelled:
         held = [_in_the_case_of(spelled, bound) for bound in held]
     return PathSet(Many(tuple(_mounted(bound, verb).formula for bound in held)))
 

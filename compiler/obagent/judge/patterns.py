@@ -1,9 +1,12 @@
 """Questions about patterns, whichever verb they are for. What can't be decided is a no."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from obagent.judge import commands, paths, sites
+from obagent.judge.algebra.formulas import Many
 from obagent.judge.algebra.sets import PatternSet
 from obagent.judge.paths.location import ANCHORS
 from obagent.plan.model import Verb
@@ -50,8 +53,16 @@ def opens_nothing(verb: Verb, exception: str, closed: Sequence[str]) -> bool:
         return not any(commands.overlap(pattern, exception) for pattern in closed)
     if verb == "fetch":
         return (sites.SiteSet.opening([exception]) & sites.SiteSet.closing(closed)).is_empty()
-    opening, closing = paths.PathSet.opening([exception]), paths.PathSet.closing(closed)
+    opening, closing = paths.PathSet.opening([exception]), _indexed((*closed,))
+    with suppress(paths.Undecided):
+        if (example := opening.example()) and closing.matches(paths.Location.of(example)):
+            return False  # As for most, which spares each a search through all the patterns.
     # A pattern from further out, such as `~/`, may close the folder that the exception is in.
     inner = ANCHORS.index(opening.patterns[0].anchor or "./")
     around = any(p.anchor in ANCHORS[inner + 1 :] and len(p.start) < 2 for p in closing.patterns)
     return not around and (opening & closing).is_empty()
+
+
+@lru_cache(maxsize=1)
+def _indexed(closed: tuple[str, ...]) -> paths.PathSet:
+    return paths.PathSet(Many(paths.PathSet.closing(closed).patterns))

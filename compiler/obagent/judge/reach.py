@@ -6,7 +6,7 @@ Selecting more never closes a tool, so the widest selection stands for all of th
 from collections.abc import Set
 from functools import cached_property
 
-from obagent.judge.agents import binds
+from obagent.judge.agents import Listings
 from obagent.judge.bounds import gates_of
 from obagent.judge.holder import Holder
 from obagent.judge.paths import PathSet
@@ -29,9 +29,7 @@ class Reach:
         self.plan, self.own_files = plan, own_files
         self._alike: dict[object, Holder] = {}
         self._gates: dict[object, Rulebook] = {}
-        self._listing = [
-            r.applies_to for r in plan.rules.values() if isinstance(r.applies_to, tuple)
-        ]
+        self._listings = Listings({name: rule.applies_to for name, rule in plan.rules.items()})
 
     @cached_property
     def widest(self) -> SessionView:
@@ -94,7 +92,7 @@ class Reach:
         return Holder(self.plan, agent, tools, self._gates_of(agent))
 
     def _gates_of(self, agent: str) -> Rulebook:
-        key = (agent == MAIN, *(binds(whom, agent) for whom in self._listing))
+        key = (agent == MAIN, self._listings.of(agent))
         if key not in self._gates:
             self._gates[key] = Rulebook(agent, gates_of(self.plan, agent, self.own_files))
         return self._gates[key]

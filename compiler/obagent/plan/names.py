@@ -48,7 +48,7 @@ def covered(patterns: Collection[str], names: Set[str]) -> set[str]:
 
 
 def matches(name: str, patterns: Collection[str]) -> bool:
-    return bool(patterns and covered(patterns, {name}))
+    return name in patterns or any(p[-1:] == "*" and name.startswith(p[:-1]) for p in patterns)
 
 
 def delegation_tool(id: str, mode: str) -> str:

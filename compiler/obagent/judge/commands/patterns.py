@@ -77,13 +77,14 @@ class Closing(Struct, frozen=True):
     path: str = ANY  # For every program in a folder, as in `./scripts/*`.
 
     def covers(self, other: "Closing") -> bool:
+        if not fits(self.program, other.program):
+            return False
         named = [word for word in other.operands + other.values if word != ANY]
         operands = other.operands
         same = synonyms(other.program, "".join(operands[:1]))
         mine = [one for option in self.options for one in same.get(option, option).split()]
         return (
-            fits(self.program, other.program)
-            and fits(self.path, other.path)
+            fits(self.path, other.path)
             and starts(self.operands, operands, lambda wide, word: word != ANY and fits(wide, word))
             and all(option in other.options for option in mine)
             and all(any(fits(wide, word) for word in named) for wide in self.values)

@@ -1,11 +1,14 @@
 """Commands compare by which pattern covers which. What is not shown to stay closed is let go."""
 
+from functools import lru_cache
+
 from obagent.judge.bounds import Bound
 from obagent.judge.commands import covers, overlap
 from obagent.judge.commands.operands import FILTERS
 from obagent.judge.commands.patterns import ANY, closings, words_of
 from obagent.judge.commands.programs import base_name
 from obagent.judge.commands.starters import STARTERS
+from obagent.plan.record import Names, names
 from obagent.review.diff.rules.pieces import Piece
 
 # A list of what may run also lets these through, and whatever its items start.
@@ -18,7 +21,7 @@ def still_closes(now: Bound, piece: Piece) -> bool:
     patterns = was.patterns or (ANY,)
     if piece.opened:
         patterns = tuple(pattern for pattern in patterns if _opens_some(piece.opened, pattern))
-    new = [each for each in now.except_ if not is_excepted(each, was)]
+    new = _not_covered(now.except_, was.except_)
     if piece.opened:
         new = [each for each in new if _share(each, piece.opened)]
     if _is_list(now) and all(_outside(pattern, now, new) for pattern in patterns):
@@ -45,6 +48,13 @@ def lets_nothing_go(piece: Piece) -> bool:
 
 def is_excepted(pattern: str, bound: Bound) -> bool:
     return any(covers(each, pattern, opening=True) for each in bound.except_)
+
+
+@lru_cache(maxsize=1 << 8)
+def _not_covered(now: Names, was: Names) -> list[str]:
+    """Each piece of a long list asks this, and most of the list is unchanged."""
+    changed = names({*now} - {*was})
+    return [each for each in changed if not any(covers(old, each, opening=True) for old in was)]
 
 
 def _opens_some(exception: str, pattern: str) -> bool:

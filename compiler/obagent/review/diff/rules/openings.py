@@ -57,6 +57,7 @@ class Search:
         self.example = cache(self._example)
         self.pieces_of_gates = cache(_pieces_of_gates)
         self.still_closing = cache(_still_closing)
+        self.closed_within = cache(_closed_within)
 
     def _example(self, members: Members) -> str | None:
         """Return a member, None if there is none, or "" if that is not known."""
@@ -92,9 +93,7 @@ class Openings:
     def _kept(self, piece: Piece) -> Names:
         if piece.closed.verb != "run" or piece.pattern is None:
             return ()
-        denying = (bound for bound in self.now.gates.on("run") if bound.action == "deny")
-        closed = (pattern for bound in denying for pattern in bound.patterns or ())
-        return names(each for each in closed if covers(piece.pattern, each, opening=False))
+        return self.search.closed_within(self.now.gates, piece.pattern)
 
     def _is_gone(self, bound: Bound) -> bool:
         if bound.patterns is None:
@@ -165,3 +164,9 @@ def _pieces_of_gates(was: Rulebook, now: Rulebook) -> list[tuple[Bound, list[Pie
 def _still_closing(gates: Rulebook, piece: Piece) -> frozenset[str]:
     """Return the actions of the gates that close all of a piece of a rule on commands."""
     return frozenset(gate.action for gate in gates.on("run") if still_closes(gate, piece))
+
+
+def _closed_within(gates: Rulebook, wide: str) -> Names:
+    denying = (gate for gate in gates.on("run") if gate.action == "deny")
+    closed = (pattern for gate in denying for pattern in gate.patterns or ())
+    return names(each for each in closed if covers(wide, each, opening=False))
