@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-quick lint generated pins
+.PHONY: run test test-quick lint bench generated pins
 
 run: $(VENV)/installed
 	$(BIN)/obagent compile examples/team/policy.yml
@@ -23,6 +23,14 @@ lint: $(VENV)/installed node_modules
 	$(BIN)/mypy action
 	$(BIN)/lint-imports --no-logo
 	npm run --silent lint
+
+# Every speed target in one run, from a wheel. Each script says which peers it needs on PATH.
+bench:
+	$(PYTHON) -m venv --clear build/bench
+	build/bench/bin/pip install --quiet '.[dsh]' pytest
+	set -e; for each in peers.py 'review.py --rules 1 100 1000' 'hook.py --rounds 5' \
+	  'plugin.py --starts 41' opencode.py sandbox.py host.py audit.py; \
+	  do build/bench/bin/python benchmarks/$$each; done
 
 # Rebuilds the committed files that come from other files.
 generated: $(VENV)/installed

@@ -123,6 +123,65 @@ def compiled(folder: Path, size: int) -> None:
     measure([OBAGENT, "compile"], folder)
 
 
+def both_sides(folder: Path, sections: Callable[[str], dict[str, Any]]) -> None:
+    """old.plan.json and policy.yml, whose patterns differ by a suffix."""
+    hosts = {"targets": ["dsh", "claude-code", "opencode"]}
+    for name, suffix in (("old", ""), ("policy", "x")):
+        save(folder / f"{name}.yml", host=hosts, session={"enabled": True}, **sections(suffix))
+    measure([OBAGENT, "compile", "old.yml", "policy.yml"], folder)
+
+
+def gates(folder: Path, size: int) -> None:
+    """Gates on all four verbs, all of which change, and a check for every twenty."""
+
+    def sections(end: str) -> dict[str, Any]:
+        kinds = [
+            lambda n: {"read": [f"data/set{n}/", f"*.p{n}{end}"], "except": [f"data/set{n}/a.md"]},
+            lambda n: {"write": [f"./pkg/m{n}/gen{end}/", f"pkg/m{n}/**/*.lock"]},
+            lambda n: {"run": [f"kubectl delete{end} ns{n}", f"job{n} --force"]},
+            lambda n: {"fetch": [f"*.corp{n}{end}.example"], "except": [f"a.corp{n}.example"]},
+        ]
+        claims = ({"read": f"./data/set{n}/raw/"} for n in range(0, size, 20))
+        return {
+            "gates": {f"gate_{n}": kinds[n % 4](n) for n in range(size)},
+            "checks": {f"c_{n}": {"agent": "*", "cannot": [c]} for n, c in enumerate(claims)},
+            "entries": entries(5, permission="full", selected=True),
+        }
+
+    both_sides(folder, sections)
+
+
+def long_lists(folder: Path, size: int) -> None:
+    """A few rules with many patterns each, of which a tenth change."""
+
+    def sections(end: str) -> dict[str, Any]:
+        def each(form: str) -> list[str]:
+            return [form.format(f"{n}{end * (n % 10 == 0)}") for n in range(size)]
+
+        only = {"write": each("apps/a{}/"), "run": each("make t{}"), "fetch": each("h{}.example")}
+        return {
+            "gates": {"keys": {"read": each("*.k{}"), "except": each("test/f{0}.k{0}")}},
+            "entries": entries(1, permission="full", selected=True, only=only),
+        }
+
+    both_sides(folder, sections)
+
+
+def teams(folder: Path, size: int) -> None:
+    """Each team has a folder, an entry that writes only there, and a gate on the other teams."""
+
+    def sections(end: str) -> dict[str, Any]:
+        agents = entries(size, permission="full", selected=True)
+        for id, agent in agents.items():
+            agent["only"] = {"write": [f"teams/{id}/src{end}/"]}
+        private = {id: {"read": [f"./hr/{id}/"], "appliesTo": [id]} for id in agents}
+        check = {"agent": "children", "except": ["general", "host-children"]}
+        checks = {"ci": check | {"cannot": [{"write": "./ci/"}]}}
+        return {"entries": agents, "gates": private, "checks": checks}
+
+    both_sides(folder, sections)
+
+
 LOAD = (
     f"{sys.executable} -c \"import obagent; obagent.load_plan('policy.plan.json').view().agent()\""
 )
@@ -148,6 +207,18 @@ CASES: list[tuple[str, Shape, int, str]] = [
     ("hub add: roles", hub, 50, "hub add official/r0"),
     ("update: roles", hub, 50, "update"),
     ("load_plan and a view", compiled, 1_000, LOAD),
+]
+CASES += [
+    (f"rules, {shape.__name__.replace('_', ' ')}: {name}", shape, size, command)
+    for shape, size in ((gates, 200), (long_lists, 200), (teams, 100))
+    for name, command in {
+        "compile": "compile",
+        "show": "show policy.plan.json",
+        "show --format html": "show policy.plan.json --format html",
+        "explain": "explain --write src/a.py",
+        "diff": "diff old.plan.json policy.plan.json",
+        "host install": "host install --host dsh",
+    }.items()
 ]
 
 
