@@ -1,6 +1,7 @@
 """Commands compare by which pattern covers which. What is not shown to stay closed is let go."""
 
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 
 from obagent.judge.bounds import Bound
 from obagent.judge.commands import covers, overlap
@@ -8,11 +9,41 @@ from obagent.judge.commands.operands import FILTERS
 from obagent.judge.commands.patterns import ANY, closings, words_of
 from obagent.judge.commands.programs import base_name
 from obagent.judge.commands.starters import STARTERS
+from obagent.judge.rules import Rulebook
 from obagent.plan.record import Names, names
 from obagent.review.diff.rules.pieces import Piece
 
 # A list of what may run also lets these through, and whatever its items start.
 _FREE = {"cd", *FILTERS}
+
+
+class CommandGates:
+    """A pattern covers only those that have all its plain words, which rules out most pairs."""
+
+    def __init__(self, gates: Rulebook) -> None:
+        self._gates = gates.on("run")
+        self._patterns = [(p, _plain_words(p), g) for g in self._gates for p in g.patterns or ()]
+        self.closed_within, self.still_closing = cache(self._within), cache(self._still_closing)
+
+    def _within(self, wide: str) -> Names:
+        """Return the patterns of `deny` gates that `wide` covers."""
+        needed = _plain_words(wide)
+        likely = (p for p, has, gate in self._patterns if needed <= has and gate.action == "deny")
+        return names(each for each in likely if covers(wide, each, opening=False))
+
+    def _still_closing(self, piece: Piece) -> frozenset[str]:
+        """Return the actions of the gates that close all of a piece of an earlier rule."""
+        likely: Iterable[Bound] = self._gates
+        if piece.pattern and not piece.opened:
+            has = _plain_words(piece.pattern)
+            likely = (gate for _, needed, gate in self._patterns if needed <= has)
+        return frozenset(gate.action for gate in likely if still_closes(gate, piece))
+
+
+def _plain_words(pattern: str) -> frozenset[str]:
+    """Those that are the program or an operand in every way that the pattern can match."""
+    forms = [frozenset((form.program, *form.operands)) for form in closings(pattern)]
+    return frozenset(word for word in forms[0].intersection(*forms) if ANY not in word)
 
 
 def still_closes(now: Bound, piece: Piece) -> bool:

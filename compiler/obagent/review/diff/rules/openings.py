@@ -10,14 +10,13 @@ from msgspec.structs import replace
 
 from obagent.judge.algebra.sets import Members
 from obagent.judge.bounds import Bound
-from obagent.judge.commands import covers
 from obagent.judge.holder import Holder
 from obagent.judge.paths import PathSet, Undecided
 from obagent.judge.rules import Rulebook
 from obagent.judge.sites import SiteSet
 from obagent.plan.model import Verb
-from obagent.plan.record import Names, names
-from obagent.review.diff.rules.commands import lets_nothing_go, still_closes
+from obagent.plan.record import Names
+from obagent.review.diff.rules.commands import CommandGates, lets_nothing_go, still_closes
 from obagent.review.diff.rules.pieces import Piece, pieces
 
 Manner = Literal[
@@ -56,8 +55,7 @@ class Search:
         # Agents have most of their rules in common.
         self.example = cache(self._example)
         self.pieces_of_gates = cache(_pieces_of_gates)
-        self.still_closing = cache(_still_closing)
-        self.closed_within = cache(_closed_within)
+        self.on_commands = cache(CommandGates)
 
     def _example(self, members: Members) -> str | None:
         """Return a member, None if there is none, or "" if that is not known."""
@@ -93,7 +91,7 @@ class Openings:
     def _kept(self, piece: Piece) -> Names:
         if piece.closed.verb != "run" or piece.pattern is None:
             return ()
-        return self.search.closed_within(self.now.gates, piece.pattern)
+        return self.search.on_commands(self.now.gates).closed_within(piece.pattern)
 
     def _is_gone(self, bound: Bound) -> bool:
         if bound.patterns is None:
@@ -148,7 +146,7 @@ class Openings:
         if lets_nothing_go(piece):
             return None
         lists = (each for each in self.now.lists if each.verb == "run")
-        holding = self.search.still_closing(self.now.gates, piece)
+        holding = self.search.on_commands(self.now.gates).still_closing(piece)
         holding |= {each.action for each in lists if still_closes(each, piece)}
         if holding & {"deny", was.action}:
             return None
@@ -159,14 +157,3 @@ class Openings:
 
 def _pieces_of_gates(was: Rulebook, now: Rulebook) -> list[tuple[Bound, list[Piece]]]:
     return [*pieces(was.bounds, now.bounds)]
-
-
-def _still_closing(gates: Rulebook, piece: Piece) -> frozenset[str]:
-    """Return the actions of the gates that close all of a piece of a rule on commands."""
-    return frozenset(gate.action for gate in gates.on("run") if still_closes(gate, piece))
-
-
-def _closed_within(gates: Rulebook, wide: str) -> Names:
-    denying = (gate for gate in gates.on("run") if gate.action == "deny")
-    closed = (pattern for gate in denying for pattern in gate.patterns or ())
-    return names(each for each in closed if covers(wide, each, opening=False))
