@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -108,6 +109,18 @@ def test_scan_lists_mcp_tools_and_verify_fails_on_one_that_the_plan_should_know(
     assert codes(scanned) == ["silent-server"]
     assert verified.returncode == 1 and "mcp__tracker__get_issue" in verified.stdout
     assert not [*rig.folder.glob("*_issue")]
+
+
+def test_verify_takes_its_own_sessions_out_of_the_home_and_no_other(rig):
+    rig.install("session: {enabled: true}")
+    write(rig.home / "projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(rig.project)) / "own.jsonl", "")
+
+    def kept():
+        return {*rig.home.glob("projects/**/*"), *rig.home.glob("session-env/*")}
+
+    before, done = kept(), rig.obagent("host verify")
+    assert done.returncode == 0 and "code_review" in done.stdout, done.stdout
+    assert kept() == before
 
 
 def test_verify_fails_where_another_plugin_gets_round_the_plan(rig):

@@ -2,10 +2,15 @@
 
 import json
 import os
+import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 from obagent.diagnostics import BrokenEnvironment, Diagnostic
+from obagent.guard.claude_code.client import user_home
 from obagent.hosts import scripted
 from obagent.hosts.claude_code.arguments import Json
 from obagent.hosts.claude_code.faults import imposed
@@ -56,13 +61,28 @@ def launch(
         settings["permissions"] = {"allow": sorted({call.tool for call in calls if call.runs})}
     else:
         settings["disableAllHooks"] = True
-    done = subprocess.run(
-        [*argv, "--settings", json.dumps(settings)],
-        cwd=session.cwd,
-        env={**os.environ, **ours},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
+    with _passing_session() as id:
+        done = subprocess.run(
+            [*argv, "--session-id", id, "--settings", json.dumps(settings)],
+            cwd=session.cwd,
+            env={**os.environ, **ours},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
     return done.stdout + done.stderr
+
+
+@contextmanager
+def _passing_session() -> Iterator[str]:
+    """Even without persistence, Claude Code keeps folders by a session's id."""
+    id, home = str(uuid4()), Path(user_home())
+    try:
+        yield id
+    finally:
+        shutil.rmtree(home / "session-env" / id, ignore_errors=True)
+        for folder in [*home.glob(f"projects/*/{id}")]:
+            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):  # The project has sessions of the user's too.
+                folder.parent.rmdir()
