@@ -38,7 +38,12 @@ def listed(names: Iterable[str], joint: str = "and", most: int = 8) -> str:
     words = [f"`{name}`" for name in names]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
+    return joined(words, joint)
+
+
+def joined(words: Iterable[str], joint: str = "and") -> str:
+    *others, last = [*words] or [""]
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

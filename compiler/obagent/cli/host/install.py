@@ -14,7 +14,7 @@ from obagent.cli.host.options import (
 )
 from obagent.cli.output import report
 from obagent.diagnostics import refusal
-from obagent.diagnostics.wording import listed, visible
+from obagent.diagnostics.wording import joined, listed, visible
 from obagent.hosts import install as installing
 from obagent.hosts.adapter import Adapter
 from obagent.hosts.choosing import Hosts
@@ -113,9 +113,9 @@ def _brief(change: Change) -> Change:
 
 
 def _homes(hosts: Sequence[Adapter], joint: str) -> str:
-    return f" {joint} ".join(name_of(host.folder) for host in hosts)
+    return joined((name_of(host.folder) for host in hosts), joint)
 
 
 def _restart(hosts: Sequence[Adapter]) -> str:
-    titles = " and ".join(host.table.title for host in hosts)
+    titles = joined(host.table.title for host in hosts)
     return f"Restart {titles} if {'they are' if len(hosts) > 1 else 'it is'} running."

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
-from obagent.diagnostics.wording import counted
+from obagent.diagnostics.wording import counted, joined
 from obagent.guard.audit.record import Logged
-from obagent.review.diff.change import joined, quoted
+from obagent.review.diff.change import quoted
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -6,13 +6,13 @@ from textwrap import wrap
 
 from click import style
 
-from obagent.diagnostics.wording import counted, visible, without_log_commands
+from obagent.diagnostics.wording import counted, joined, visible, without_log_commands
 from obagent.guard.audit.record import Logged
 from obagent.judge.decision import Verdict
 from obagent.review.audit.summary import Summary
 from obagent.review.audit.tally import short
 from obagent.review.audit.unused import Unused
-from obagent.review.diff.change import joined, named, quoted
+from obagent.review.diff.change import named, quoted
 from obagent.review.powers import ability
 from obagent.source.reader import display_name
 

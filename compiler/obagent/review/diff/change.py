@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from obagent.diagnostics.wording import visible
+from obagent.diagnostics.wording import joined, visible
 from obagent.plan.names import ANY_HOSTS_CHILDREN, GROUPS
 from obagent.review.diff.words import Piece
 
@@ -62,11 +62,6 @@ class Finding(Struct, frozen=True):
 def quoted(text: str) -> str:
     """Put text between backticks, from which it can't break out."""
     return "`" + (visible(text).replace("`", "<U+0060>") or '""') + "`"
-
-
-def joined(words: Iterable[str]) -> str:
-    *others, last = [*words] or [""]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def named(names: Iterable[str], most: int | None = None) -> str:

@@ -6,12 +6,13 @@ A loss is a gain read backwards, so one comparison runs in both directions.
 from collections.abc import Iterable, Set
 from functools import cached_property
 
+from obagent.diagnostics.wording import joined
 from obagent.judge.paths import pattern_for
 from obagent.plan.model import Gate, Plan, Rule
 from obagent.plan.names import label
 from obagent.plan.record import Names
 from obagent.review.diff.access import Access, telling_names
-from obagent.review.diff.change import joined, quoted
+from obagent.review.diff.change import quoted
 from obagent.review.diff.rules.gains import RuleGains, rule_gains
 from obagent.review.diff.tool_gains import ToolGains
 from obagent.review.powers import ability, all_powers, heading

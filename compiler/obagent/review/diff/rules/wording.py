@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from obagent.diagnostics.wording import joined
 from obagent.judge.holder import Holder
 from obagent.plan.model import Verb
 from obagent.plan.names import CHILDREN, MAIN
@@ -16,7 +17,6 @@ from obagent.review.diff.change import (
     Change,
     Direction,
     cut_short,
-    joined,
     more_names,
     named,
     quoted,
