@@ -270,6 +270,12 @@ def test_a_tighter_entry_that_a_host_can_now_run_is_a_gain_there():
     )
 
 
+def test_a_narrower_list_of_commands_says_what_is_left_of_one():
+    entry = "entries: {tester: {when: W., persona: P., permission: full, only: {run: [%s]}}}"
+    said = diff(entry % "npm", entry % "npm test")
+    assert "can no longer run `npm`\n      not part of this change: `npm test`" in said
+
+
 def test_what_cannot_be_decided_widens_and_is_no_loss(monkeypatch):
     one, other = GATE % "read: ['a*b']", GATE % "read: ['a*b', 'a*a*b']"
     compiled(one, "old.yml"), compiled(other, "new.yml")

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from obagent.judge.algebra.sets import Members
 from obagent.judge.bounds import Bound
+from obagent.judge.commands import covers
 from obagent.judge.holder import Holder
 from obagent.judge.paths import PathSet, Undecided
 from obagent.judge.rules import Rulebook
 from obagent.judge.sites import SiteSet
 from obagent.plan.model import Verb
-from obagent.plan.record import Names
+from obagent.plan.record import Names, names
 from obagent.review.diff.rules.commands import CommandGates, lets_nothing_go, still_closes
 from obagent.review.diff.rules.pieces import Piece, pieces
 
@@ -37,6 +38,7 @@ class Part(Struct, frozen=True):
     example: str = ""
     sure: bool = True
     kept: Names = ()  # The commands within it that stay closed.
+    had: Names = ()  # And those that were open already.
 
 
 class Opening(Struct, frozen=True):
@@ -82,7 +84,9 @@ class Openings:
                 for (manner, example), verbs in self._gains(piece).items():
                     outside = () if piece.pattern else bound.except_
                     sure = piece.sure and (bool(example) or bound.verb == "run")
-                    part = Part(piece.pattern, outside, example, sure, self._kept(piece))
+                    part = Part(
+                        piece.pattern, outside, example, sure, self._kept(piece), _had(piece)
+                    )
                     found[verbs, manner][piece.pattern] = part
             rule = f"only.{bound.verb}" if bound.patterns is None else bound.key
             for (verbs, manner), parts in found.items():
@@ -157,3 +161,9 @@ class Openings:
 
 def _pieces_of_gates(was: Rulebook, now: Rulebook) -> list[tuple[Bound, list[Piece]]]:
     return [*pieces(was.bounds, now.bounds)]
+
+
+def _had(piece: Piece) -> Names:
+    if piece.closed.verb != "run" or piece.opened is None:
+        return ()
+    return names(e for e in piece.closed.except_ if covers(piece.opened, e, opening=True))

@@ -68,6 +68,8 @@ def _change(way: Direction, variants: RuleGains) -> Change:
         details += shown[:MOST_LISTED]
     if way is GAIN and (kept := [each for part in parts for each in part.kept]):
         details.append(f"still closed: {named(kept, MOST_LISTED)}")
+    if way is LOSS and (had := [each for part in parts for each in part.had]):
+        details.append(f"not part of this change: {named(had, MOST_LISTED)}")
     if opening.manner == "gap":
         details.append("a sandbox is sure of a path only if a pattern names it, as `./a/b` does")
     if unsure := [_place(verb, part) for part in parts if not part.sure]:
