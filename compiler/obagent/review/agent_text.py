@@ -50,7 +50,7 @@ def _where(holder: Holder, verb: Verb) -> Iterator[str]:
     if not is_held_to_a_list(holder, verb):
         yield wrapped(title, [extent(holder, verb)])
         title = _INDENT
-    for bound in telling_first(holder.rules.on(verb)):
+    for bound in telling_first(holder.on(verb)):
         limit = limit_of(holder, verb, bound)
         words = f"{limit.effect} {', '.join(limit.patterns)}".strip()
         words += f"; except {', '.join(limit.except_)}" * bool(limit.except_)
@@ -61,5 +61,5 @@ def _where(holder: Holder, verb: Verb) -> Iterator[str]:
         yield wrapped(f"{title}- ", [f"{words} ({limit.rule})"])
         yield from [wrapped(f"{_INDENT}  gap: ", [limit.gap])] * bool(limit.gap)
         title = _INDENT
-    if holder.rules.on(verb) and (loose := holder.ways(verb).get("loose")):
+    if holder.on(verb) and (loose := holder.ways(verb).get("loose")):
         yield wrapped(f"{_INDENT}- gap: no rule holds for ", loose)

@@ -72,7 +72,7 @@ def _gap(holder: Holder, verb: Verb, bound: Bound) -> str:
     if "shell" not in holder.ways(verb):
         return ""
     if verb == "run":
-        first = bound is telling_first(holder.rules.on(verb))[0]
+        first = bound is telling_first(holder.on(verb))[0]
         return "a program that runs can start any other" * first
     try:
         if verb == "fetch":

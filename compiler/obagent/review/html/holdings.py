@@ -85,7 +85,7 @@ class Holdings:
 
 
 def _where(holder: Holder, verb: Verb) -> Where:
-    bounds = telling_first(holder.rules.on(verb))
+    bounds = telling_first(holder.on(verb))
     limits = tuple(limit_of(holder, verb, bound) for bound in bounds[:MOST_LIMITS])
     loose = names(holder.ways(verb).get("loose", ()) if bounds else ())
     return Where(extent(holder, verb), limits, len(bounds) - len(limits), loose)
